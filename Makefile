@@ -98,7 +98,7 @@ notebooks: $(ENV_READY) ## Refresh the outputs in the committed notebooks from d
 	$(EXECUTE) $(NOTEBOOKS) --refresh
 
 audit: $(ENV_READY) ## Check that results, figures and notebook outputs come from BACKEND=open
-	$(PYTHON) -m analysis.audit
+	$(PYTHON) -m analysis.reporting.audit
 
 clean: ## Delete build/, with its cached trials; keep .venv and the results
 	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache

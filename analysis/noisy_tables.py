@@ -15,10 +15,10 @@ from sklearn.model_selection import train_test_split
 from vega_datasets import local_data
 
 from aggfit import ChoquetRanker, CriteriaScaler
-from aggfit.arrays import Floats
 from aggfit.choquet.diagnostics import CriteriaWarning
-from aggfit.choquet.heldout import misordered
-from aggfit.choquet.pairs import Ranking
+from aggfit.core.arrays import Floats
+from aggfit.evaluation.heldout import misordered
+from aggfit.evaluation.ranking import Ranking
 
 Table = tuple[str, Floats, Floats, int]
 """A name, the criteria, the classes, and the number of rows to train on."""

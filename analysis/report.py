@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis import ROOT, results
-from analysis.claims import FAST, Claim, as_table, show
-from analysis.files import write
-from analysis.settings import load
+from analysis import ROOT
+from analysis.harness import results
+from analysis.harness.files import write
+from analysis.harness.settings import load
+from analysis.reporting.claims import FAST, Claim, as_table, show
 from analysis.study import Study
 
 

@@ -11,10 +11,12 @@ from IPython.display import Markdown
 from matplotlib.figure import Figure
 
 from aggfit.backends import BACKENDS
-from analysis import BUILD, ROOT, figures, results, tables
-from analysis.parameters import COMMON, reject_misspelt
-from analysis.runner import Task, Trial, run_trials
-from analysis.settings import Setting, checked_changes, load, require_known
+from analysis import BUILD, ROOT
+from analysis.harness import results
+from analysis.harness.parameters import COMMON, reject_misspelt
+from analysis.harness.runner import Task, Trial, run_trials
+from analysis.harness.settings import Setting, checked_changes, load, require_known
+from analysis.reporting import figures, tables
 
 PROFILES = {
     "stored": "the trials are read from `data/results`",

@@ -2,6 +2,6 @@
 
 import nbval.kernel
 
-from analysis.kernel import OwnKernel
+from analysis.harness.kernel import OwnKernel
 
 nbval.kernel.KernelManager = OwnKernel

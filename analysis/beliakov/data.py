@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aggfit.arrays import Floats
+from aggfit.core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.beliakov.trials import trial
-from analysis.claims import Claim, cases, claim, paired
-from analysis.runner import grid
-from analysis.settings import load
+from analysis.harness.runner import grid
+from analysis.harness.settings import load
+from analysis.reporting.claims import Claim, cases, claim, paired
 from analysis.study import Study
 
 LABELS = {"method_1": "1: drop the variable", "method_2": "2: drop rows", "method_3": "3: stable weights"}

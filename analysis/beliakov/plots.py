@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from aggfit.means.bilevel import Bilevel
 from analysis.beliakov.missing import LABELS
-from analysis.claims import interval
-from analysis.figures import MARKERS
+from analysis.reporting.claims import interval
+from analysis.reporting.figures import MARKERS
 
 ERROR = "Average absolute error"
 

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.stats import gmean
 
 from aggfit import StableMean, is_stable
-from aggfit.arrays import Floats
-from analysis.claims import Claim, fact
+from aggfit.core.arrays import Floats
+from analysis.reporting.claims import Claim, fact
 
 TABLE_1 = pd.DataFrame(
     {

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from aggfit.arrays import Floats
 from aggfit.backends import Solver
+from aggfit.core.arrays import Floats
 from aggfit.means.bilevel import Bilevel
 from aggfit.means.deviation import best_weights
 from aggfit.means.model import StableMean

@@ -8,10 +8,11 @@ from fnmatch import filter as matching
 from pathlib import Path
 from typing import Any
 
-from analysis import ROOT, provenance
+from analysis import ROOT
 from analysis.benchmarks import peers, report, store, workloads
 from analysis.benchmarks.cases import CASES, make_all
-from analysis.fingerprint import fingerprint
+from analysis.harness import provenance
+from analysis.harness.fingerprint import fingerprint
 
 DEFAULT = [*CASES, *peers.PEERS, *peers.OURS]
 KNOWN = [*DEFAULT, "make_all"]

@@ -9,8 +9,8 @@ from typing import Any
 
 from analysis import BUILD, ROOT
 from analysis.benchmarks import workloads
-from analysis.capped import run_capped
-from analysis.stopwatch import timed
+from analysis.harness.capped import run_capped
+from analysis.harness.stopwatch import timed
 
 
 @dataclass(frozen=True)

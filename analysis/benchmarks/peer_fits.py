@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.stopwatch import timed
+from analysis.harness.stopwatch import timed
 
 
 def pyfmtools(*, X: Any, y: Any, X_test: Any, routine: str) -> dict[str, Any]:

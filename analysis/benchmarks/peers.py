@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from aggfit.choquet.transforms import mobius
+from aggfit.choquet.capacity.transforms import mobius
 from analysis.benchmarks import peer_fits, workloads
 from analysis.benchmarks.environments import NotInstalled, Package
-from analysis.capped import run_capped
+from analysis.harness.capped import run_capped
 
 ROWS, SECONDS, GIGABYTES = 500, 60, 8
 SIZES = range(4, 17)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis.benchmarks.peers import OURS, PEERS
-from analysis.figures import COLOURS, MARKERS
+from analysis.reporting.figures import COLOURS, MARKERS
 
 
 def targets(verdicts: pd.DataFrame) -> Figure:

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis import figures, tables
 from analysis.benchmarks import plots
 from analysis.benchmarks.cases import CASES
 from analysis.benchmarks.peers import OURS, PEERS, ROWS
 from analysis.benchmarks.targets import PEER_SPEED_UP, against_peers, judge
-from analysis.tables import number
+from analysis.reporting import figures, tables
+from analysis.reporting.tables import number
 
 
 def write(folder: Path, measurements: pd.DataFrame) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis import results
+from analysis.harness import results
 
 NAME = "benchmarks"
 _NUMBERS = ["n", "seconds", "gigabytes", "error", "terms", "violation"]

@@ -10,14 +10,14 @@ import numpy as np
 from numba.core.event import install_recorder
 from sklearn.base import clone
 
-from aggfit.arrays import Floats
-from aggfit.choquet.ranker import ChoquetRanker
-from aggfit.choquet.regressor import ChoquetRegressor
+from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.estimators.regressor import ChoquetRegressor
+from aggfit.core.arrays import Floats
 from aggfit.means.regressor import StableMeanRegressor
 from analysis.benchmarks.checks import largest_violation
+from analysis.harness.settings import load
+from analysis.harness.stopwatch import timed
 from analysis.herin.data import random_model, random_pairs, simulate
-from analysis.settings import load
-from analysis.stopwatch import timed
 
 HERIN = {name: load("herin")[name].value for name in ("test_pairs", "masses", "noise")}
 TEST_ROWS = 1000

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.model import ChoquetModel
-from aggfit.choquet.pairs import Ranking
-from aggfit.scaling import CriteriaScaler
+from aggfit.evaluation.ranking import Ranking
+from aggfit.scaling.scaler import CriteriaScaler
 from analysis import ROOT
+from analysis.harness.settings import load
 from analysis.herin.data import Pairs, Simulation, answer, random_pairs, simulate
-from analysis.settings import load
 
 _PRICES = ["vhigh", "high", "med", "low"]
 _CAR_LEVELS = {

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from aggfit.choquet.ensemble import ChoquetEnsemble
-from aggfit.choquet.questions import Answered
-from aggfit.inputs import suggestion
+from aggfit.choquet.uncertainty.ensemble import ChoquetEnsemble
+from aggfit.choquet.uncertainty.questions import Answered
+from aggfit.core.inputs import suggestion
 
 
 def fit_answers(committee: ChoquetEnsemble, table: pd.DataFrame, answers: Sequence[str]) -> ChoquetEnsemble:

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis import ROOT, results
+from analysis import ROOT
 from analysis.beyond import trials as simulations
 from analysis.beyond.cases import car_path
 from analysis.beyond.reliability import by_band
-from analysis.claims import Claim, cases, claim, paired
-from analysis.runner import grid
+from analysis.harness import results
+from analysis.harness.runner import grid
+from analysis.reporting.claims import Claim, cases, claim, paired
+from analysis.reporting.tables import summarise
 from analysis.study import Study
-from analysis.tables import summarise
 
 LABELS = {
     "l1": "$L_1$",

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 
 from analysis.beyond.models import TARGET, near_the_truth
 from analysis.beyond.trials import questioning
-from analysis.claims import Claim, claim, interval, paired
-from analysis.figures import MARKERS
-from analysis.runner import grid
+from analysis.harness.runner import grid
+from analysis.reporting.claims import Claim, claim, interval, paired
+from analysis.reporting.figures import MARKERS
 from analysis.study import Study
 
 LABELS = {"random": "random questions", "suggested": "suggested questions", "truth": "true model"}

@@ -5,7 +5,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from analysis.beyond.trials import BANDS
-from analysis.figures import MARKERS
+from analysis.reporting.figures import MARKERS
 
 
 def by_band(trials: pd.DataFrame) -> pd.DataFrame:

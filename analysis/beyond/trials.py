@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from aggfit.choquet.ensemble import ChoquetEnsemble
-from aggfit.choquet.ranker import ChoquetRanker
+from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.uncertainty.ensemble import ChoquetEnsemble
 from analysis.beyond.cases import car_pairs, car_path, simulate_case
-from analysis.capped import run_capped
+from analysis.harness.capped import run_capped
+from analysis.harness.stopwatch import timed
 from analysis.herin.data import Pairs, answer, random_pairs, simulate
 from analysis.herin.trials import inversions
-from analysis.stopwatch import timed
 
 BANDS = ["50–60", "60–70", "70–80", "80–90", "90–100"]
 """Of the percent chance given to the likelier answer."""

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from analysis.capped import run_capped
+from analysis.harness.capped import run_capped
 from analysis.herin.trials import time_literal
 
 

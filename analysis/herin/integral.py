@@ -7,7 +7,7 @@ import pandas as pd
 
 from aggfit.backends import Program, Solver
 from aggfit.choquet.model import ChoquetModel
-from analysis.claims import Claim, fact
+from analysis.reporting.claims import Claim, fact
 
 CRITERIA = [1, 2, 3, 4]
 ALTERNATIVES = pd.DataFrame(

@@ -8,14 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.claims import FAILS, HOLDS, INCONCLUSIVE, Claim, from_cases
+from analysis.harness.parameters import given, parameter_parser
+from analysis.harness.runner import run_trials
 from analysis.herin import monotonicity, protocol
 from analysis.herin.capped_trial import time_capped
 from analysis.herin.trials import NEVER_RUN, fit
-from analysis.parameters import given, parameter_parser
-from analysis.runner import run_trials
+from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE, Claim, from_cases
+from analysis.reporting.tables import LITERAL, number, summarise
 from analysis.study import Study
-from analysis.tables import LITERAL, number, summarise
 
 TABLES = {
     "herin_table1": ("herin_scaling", protocol.PENALTIES),

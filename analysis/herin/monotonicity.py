@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from analysis.claims import FAST, Claim, claim, fact
 from analysis.herin import protocol
 from analysis.herin.protocol import WORDING, by_size, column, excess_error, ratios
+from analysis.reporting.claims import FAST, Claim, claim, fact
 from analysis.study import Study
 
 METHODS = ["constrained", "unconstrained"]

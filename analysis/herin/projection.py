@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from aggfit.arrays import Bools, Floats
 from aggfit.backends import Program, Solver
-from aggfit.choquet.coalitions import masks_of, members_of
-from aggfit.choquet.transforms import subset_sum
+from aggfit.choquet.capacity.coalitions import masks_of, members_of
+from aggfit.choquet.capacity.transforms import subset_sum
+from aggfit.core.arrays import Bools, Floats
 
 MAX_CRITERIA = 14
 _ROUNDING = 1e-9

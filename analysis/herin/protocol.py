@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 from IPython.display import Markdown
 
-from analysis.claims import Claim, cases, claim, paired
+from analysis.harness.runner import Task, grid
+from analysis.harness.settings import load
 from analysis.herin.trials import NEVER_RUN, fit, time_literal
-from analysis.runner import Task, grid
-from analysis.settings import load
+from analysis.reporting.claims import Claim, cases, claim, paired
+from analysis.reporting.tables import LITERAL, summarise
 from analysis.study import Study
-from analysis.tables import LITERAL, summarise
 
 PENALTIES = ["l1", "l2", "reweighted_l2"]
 LABELS = {

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from aggfit.arrays import Bools
 from aggfit.choquet.model import ChoquetModel
-from analysis.claims import Claim, claim, paired
-from analysis.figures import COLOURS
+from aggfit.core.arrays import Bools
+from analysis.harness.runner import grid
 from analysis.herin import protocol
 from analysis.herin.protocol import LABELS, PENALTIES, WORDING, by_size, column, fewer_terms
 from analysis.herin.trials import NEVER_RUN, recover
-from analysis.runner import grid
+from analysis.reporting.claims import Claim, claim, paired
+from analysis.reporting.figures import COLOURS
 from analysis.study import Study
 
 _L1, _L2, _STAR = (LABELS[method] for method in PENALTIES)

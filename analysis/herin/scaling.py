@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from analysis.claims import FAILS, FAST, HOLDS, Claim, claim, from_cases
 from analysis.herin import protocol
 from analysis.herin.protocol import PENALTIES, WORDING, by_size, column, excess_error, fewer_terms, ratios
+from analysis.reporting.claims import FAILS, FAST, HOLDS, Claim, claim, from_cases
+from analysis.reporting.tables import LITERAL, number
 from analysis.study import Study
-from analysis.tables import LITERAL, number
 
 _L1, _L2, _STAR = (protocol.LABELS[method] for method in PENALTIES)
 _PATIENCE = 3 * 3600  # the seconds after which the paper gave up

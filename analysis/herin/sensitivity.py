@@ -6,11 +6,11 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis.claims import FAILS, HOLDS, Claim, interval
-from analysis.figures import MARKERS
 from analysis.herin import protocol
 from analysis.herin.monotonicity import mostly_monotone
 from analysis.herin.scaling import model_claims
+from analysis.reporting.claims import FAILS, HOLDS, Claim, interval
+from analysis.reporting.figures import MARKERS
 from analysis.study import Study
 
 BASELINE = "as assumed"

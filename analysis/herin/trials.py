@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from aggfit.choquet import literal
+from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.learners.penalised import literal
+from aggfit.choquet.learners.problem import Examples, Settings
 from aggfit.choquet.model import ChoquetModel
-from aggfit.choquet.problem import Examples, Settings
-from aggfit.choquet.ranker import ChoquetRanker
+from analysis.harness.stopwatch import timed
 from analysis.herin.data import Pairs, Simulation, simulate
-from analysis.stopwatch import timed
 
 LEARNERS: dict[str, dict[str, Any]] = {
     "l1": {"method": "l1"},
@@ -18,7 +18,7 @@ LEARNERS: dict[str, dict[str, Any]] = {
     "constrained": {"method": "reweighted_l2", "monotone": True},
     "unconstrained": {"method": "reweighted_l2"},
 }
-NEVER_RUN = ("aggfit.choquet.search*",)
+NEVER_RUN = ("aggfit.choquet.learners.search*",)
 """Modules that the ranker imports for methods that Herin doesn't have."""
 _MAX_CRITERIA_FOR_DEGREE = 16
 

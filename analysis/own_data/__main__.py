@@ -12,14 +12,14 @@ from typing import Any
 
 from papermill import PapermillExecutionError
 
-from aggfit.atomic import replacing
 from aggfit.backends import BACKENDS
+from aggfit.core.atomic import replacing
 from analysis import BUILD, ROOT
-from analysis.execute import execute
+from analysis.harness.execute import execute
+from analysis.harness.settings import require_known
 from analysis.own_data.options import parse_levels, read_settings
 from analysis.own_data.outputs import FILES
 from analysis.own_data.plan import make_plan
-from analysis.settings import require_known
 from analysis.site.notebook import write_report
 
 NOTEBOOK = ROOT / "notebooks" / "practice" / "own_data.ipynb"

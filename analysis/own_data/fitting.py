@@ -16,9 +16,9 @@ from aggfit import (
     StableMeanRegressor,
     compare_with_weighted_sum,
 )
-from aggfit.choquet.folds import MIN_ROWS, N_FOLDS, table_folds
-from aggfit.choquet.heldout import misordered
-from aggfit.choquet.pairs import Ranking
+from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, table_folds
+from aggfit.evaluation.heldout import misordered
+from aggfit.evaluation.ranking import Ranking
 from analysis.own_data.plan import Plan
 
 LEVEL = 0.9

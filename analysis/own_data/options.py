@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from aggfit.inputs import suggestion
+from aggfit.core.inputs import suggestion
 from aggfit.means.generators import as_generator
-from analysis.settings import require_known
+from analysis.harness.settings import require_known
 
 READING = {
     "sheet": str,

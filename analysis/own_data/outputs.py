@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from aggfit.atomic import write_text
+from aggfit.core.atomic import write_text
 from analysis.own_data.findings import Findings
 
 FILES = ("model.json", "predictions.csv", "importances.csv", "importances.tex", "summary.json")

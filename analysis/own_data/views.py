@@ -7,7 +7,7 @@ from IPython.display import HTML
 from matplotlib.axes import Axes
 
 from aggfit import StableMean
-from aggfit.display import term_name, text
+from aggfit.core.display import term_name, text
 from aggfit.plots import plain
 from analysis.own_data.findings import Findings
 from analysis.own_data.fitting import LEVEL

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from bs4 import BeautifulSoup
 
-from aggfit.atomic import write_text
+from aggfit.core.atomic import write_text
 from analysis.site.content import DOWNLOADS, content_of
 from analysis.site.page import page_html, title_of
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from aggfit.atomic import write_text
+from aggfit.core.atomic import write_text
 from analysis.site.markup import code_html, markdown_html
 from analysis.site.page import page_html, parse
 

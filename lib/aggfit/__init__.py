@@ -1,15 +1,15 @@
 """Learn how people combine criteria into one judgement."""
 
-from aggfit import plots
-from aggfit.choquet.comparison import compare_with_weighted_sum
-from aggfit.choquet.ensemble import ChoquetEnsemble
+from aggfit import _moved, plots  # noqa: F401
+from aggfit.choquet.estimators.comparison import compare_with_weighted_sum
+from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.choquet.model import ChoquetModel
-from aggfit.choquet.ranker import ChoquetRanker
-from aggfit.choquet.regressor import ChoquetRegressor
+from aggfit.choquet.uncertainty.ensemble import ChoquetEnsemble
 from aggfit.means.model import StableMean
 from aggfit.means.regressor import StableMeanRegressor
 from aggfit.means.stability import is_stable
-from aggfit.scaling import CriteriaScaler
+from aggfit.scaling.scaler import CriteriaScaler
 from aggfit.storage import load
 from aggfit.tables import read_table
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from aggfit.choquet.model import ChoquetModel
-from aggfit.display import NEGATIVE, POSITIVE, criterion_name, term_name
-from aggfit.parameters import require_count
+from aggfit.core.display import NEGATIVE, POSITIVE, criterion_name, term_name
+from aggfit.core.parameters import require_count
 
 _LINE_COLOURS = (POSITIVE, NEGATIVE, "#009E73", "#CC79A7", "#E69F00")  # from Okabe and Ito's palette
 

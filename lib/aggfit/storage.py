@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aggfit.arrays import Floats
-from aggfit.atomic import write_text
 from aggfit.choquet.model import ChoquetModel
-from aggfit.inputs import Criteria, criteria_tuple
+from aggfit.core.arrays import Floats
+from aggfit.core.atomic import write_text
+from aggfit.core.inputs import Criteria, criteria_tuple
 from aggfit.means.model import StableMean
-from aggfit.scaling import CriteriaScaler, record_criteria
+from aggfit.scaling.scaler import CriteriaScaler, record_criteria
 
 FORMAT = "aggfit"
 VERSION = 1

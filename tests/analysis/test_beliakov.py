@@ -6,8 +6,8 @@ from aggfit.backends import Solver
 from analysis import ROOT
 from analysis.beliakov import missing, stability, trials
 from analysis.beliakov.data import Data, simulate
-from analysis.claims import FAILS, HOLDS
-from analysis.runner import grid
+from analysis.harness.runner import grid
+from analysis.reporting.claims import FAILS, HOLDS
 
 SETTINGS = {"n": 5, "last_weight": 0.6, "missing": 40, "train_rows": 25, "test_rows": 25, "noise": 0.05}
 

@@ -5,7 +5,7 @@ import pytest
 from aggfit import ChoquetEnsemble
 from analysis.beyond import cases, models, questions, trials
 from analysis.beyond.interview import fit_answers, next_questions
-from analysis.claims import FAILS, HOLDS, INCONCLUSIVE
+from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE
 from analysis.study import Study
 
 DATA = {"n": 4, "pairs": 60, "test_pairs": 300, "masses": 4, "noise": 0.01, "seed": 1000, "backend": "open"}

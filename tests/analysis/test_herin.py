@@ -7,10 +7,10 @@ from scipy.optimize import linprog
 
 from aggfit import ChoquetModel
 from aggfit.backends import Program, Solver, piqp
-from analysis.claims import FAILS, HOLDS, INCONCLUSIVE, in_short
 from analysis.herin import integral, literal, monotonicity, protocol, recovery, scaling, trials
 from analysis.herin.data import answer, random_coalitions, random_model, random_pairs, simulate
 from analysis.herin.projection import nearest_capacity
+from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE, in_short
 
 SMALL = {"n": 4, "pairs": 30, "test_pairs": 50, "masses": 4, "noise": 0.01, "seed": 0}
 

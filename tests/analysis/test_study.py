@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from analysis import BUILD, ROOT, audit, results, settings
+from analysis import BUILD, ROOT
 from analysis import study as study_module
+from analysis.harness import results, settings
+from analysis.harness.parameters import check_cells
+from analysis.harness.runner import run_trials
 from analysis.herin.trials import fit
-from analysis.parameters import check_cells
-from analysis.runner import run_trials
+from analysis.reporting import audit
 from analysis.study import Study
 
 NOTEBOOKS = sorted([*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("notebooks/[!.]*/*.ipynb")])

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from aggfit.arrays import Floats, Integers
+from aggfit.core.arrays import Floats, Integers
 
 TOLERANCE = 1e-6
 """The relative infeasibility and duality gap that an accepted answer may have."""

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from aggfit.arrays import Floats
-from aggfit.choquet.problem import Examples, Fit
-from aggfit.inputs import Criteria
+from aggfit.choquet.learners.problem import Examples, Fit
+from aggfit.core.arrays import Floats
+from aggfit.core.inputs import Criteria
 
 
 class CriteriaWarning(UserWarning):

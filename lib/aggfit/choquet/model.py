@@ -10,13 +10,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from aggfit import display
-from aggfit.arrays import Bools, Floats
-from aggfit.choquet import indices, monotonicity, vectors
-from aggfit.choquet.coalitions import integrate, minima
-from aggfit.inputs import as_row, criteria_index, criteria_tuple
-from aggfit.parameters import require_criteria
-from aggfit.scaling import CriteriaScaler, require_fitted_scaler, scaled_matrix
+from aggfit.choquet.capacity import indices, monotonicity, vectors
+from aggfit.choquet.capacity.coalitions import integrate, minima
+from aggfit.core import display
+from aggfit.core.arrays import Bools, Floats
+from aggfit.core.inputs import as_row, criteria_index, criteria_tuple
+from aggfit.core.parameters import require_criteria
+from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, scaled_matrix
 
 Coalition = tuple[Hashable, ...]
 

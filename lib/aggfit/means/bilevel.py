@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from aggfit.arrays import Floats
 from aggfit.backends import Solver
+from aggfit.core.arrays import Floats
 from aggfit.means.deviation import Optimum, best_weights
 from aggfit.means.problem import Problem, Weights
 from aggfit.means.tiers import stack

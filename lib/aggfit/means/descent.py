@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aggfit.arrays import Floats
 from aggfit.backends import Solver
+from aggfit.core.arrays import Floats
 from aggfit.means.deviation import Deviation, best_weights
 from aggfit.means.problem import Problem, Weights
 from aggfit.means.tiers import stack

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from aggfit.arrays import Floats, Integers
 from aggfit.backends import Program, Solver
+from aggfit.core.arrays import Floats, Integers
 
 FEW_ROWS = 600
 """Up to this many rows, one LP on all of them is quickest."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aggfit.arrays import Floats
 from aggfit.backends import Solver
+from aggfit.core.arrays import Floats
 from aggfit.means.bilevel import Bilevel
 from aggfit.means.descent import frozen_denominators, polish
 from aggfit.means.deviation import best_weights

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aggfit.arrays import Floats
-from aggfit.inputs import label_at
+from aggfit.core.arrays import Floats
+from aggfit.core.inputs import label_at
 
 GeneratorLike = str | float | Callable[[Any], Any]
 NAMED_POWERS = {"arithmetic": 1.0, "geometric": 0.0, "harmonic": -1.0}

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aggfit import display
-from aggfit.arrays import Floats
-from aggfit.inputs import Criteria, as_row, criteria_index, criteria_table, criteria_tuple
+from aggfit.core import display
+from aggfit.core.arrays import Floats
+from aggfit.core.inputs import Criteria, as_row, criteria_index, criteria_table, criteria_tuple
+from aggfit.core.parameters import require_criteria
 from aggfit.means.generators import GeneratorLike, as_generator, weighted_terms
 from aggfit.means.tiers import row_weights
-from aggfit.parameters import require_criteria
-from aggfit.scaling import CriteriaScaler, require_fitted_scaler, scaled_matrix
+from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, scaled_matrix
 
 
 class StableMean:

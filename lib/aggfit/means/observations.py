@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from aggfit.arrays import Bools, Floats
-from aggfit.inputs import Criteria, label_at
+from aggfit.core.arrays import Bools, Floats
+from aggfit.core.inputs import Criteria, label_at
 from aggfit.means.generators import Generator, weighted_terms
 from aggfit.means.problem import Problem
 from aggfit.means.tiers import row_weights, stack

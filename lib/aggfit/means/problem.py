@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from aggfit.arrays import Bools, Floats, Integers
+from aggfit.core.arrays import Bools, Floats, Integers
 from aggfit.means.tiers import row_weights
 
 

@@ -12,17 +12,17 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from aggfit.arrays import Floats
 from aggfit.backends import BACKENDS, Solver
-from aggfit.inputs import criteria_table, target_vector, weight_vector
+from aggfit.core.arrays import Floats
+from aggfit.core.inputs import criteria_table, target_vector, weight_vector
+from aggfit.core.parameters import require_choice, require_count, require_fraction, seed_from
+from aggfit.core.report import FitReport
 from aggfit.means.fitting import Fitter
 from aggfit.means.generators import GeneratorLike, as_generator
 from aggfit.means.model import StableMean
 from aggfit.means.observations import Observations, warn_if_off_scale
 from aggfit.means.problem import Problem, Weights
-from aggfit.parameters import require_choice, require_count, require_fraction, seed_from
-from aggfit.report import FitReport
-from aggfit.scaling import CriteriaScaler, fit_criteria
+from aggfit.scaling.scaler import CriteriaScaler, fit_criteria
 
 _LP_BACKENDS = tuple(name for name in BACKENDS if name != "piqp")
 

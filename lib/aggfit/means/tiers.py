@@ -6,7 +6,7 @@ mean with fallback weights is as stable as any other.
 
 import numpy as np
 
-from aggfit.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats
 
 
 def row_weights(tiers: Floats, present: Bools) -> Floats:

@@ -1,0 +1,1 @@
+"""Runs experiments: settings, trials, their cache, and papermill."""

@@ -1,0 +1,1 @@
+"""Turns trials into tables, figures and verdicts."""

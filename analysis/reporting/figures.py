@@ -1,0 +1,42 @@
+"""One style for every figure, and files that are the same on every run."""
+
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib as mpl
+from cycler import cycler
+from matplotlib.figure import Figure
+
+from analysis.harness.files import write
+
+# Okabe and Ito's palette, which survives the common kinds of colour blindness.
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#F0E442"]
+MARKERS = ["o", "s", "^", "D", "v", "P", "X", "*"]
+
+_CLEARED = {"pdf": ("CreationDate", "Creator", "Producer"), "png": ("Software",)}
+
+
+def use_style() -> None:
+    mpl.rcParams.update(
+        {
+            "axes.prop_cycle": cycler(color=COLOURS),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": "medium",
+            "figure.constrained_layout.use": True,
+            "figure.figsize": (7, 4),
+            "image.cmap": "cividis",
+            "legend.frameon": False,
+            "pdf.fonttype": 42,
+            "svg.hashsalt": "aggfit",
+        }
+    )
+
+
+def save(stem: Path, figure: Figure, backend: str = "open") -> None:
+    """Write `stem`.pdf and `stem`.png. Their metadata hold the backend, but no date or version."""
+    for kind, fields in _CLEARED.items():
+        content = BytesIO()
+        metadata = dict.fromkeys(fields) | {"Keywords": f"backend={backend};"}
+        figure.savefig(content, format=kind, dpi=150, metadata=metadata)
+        write(stem.with_name(f"{stem.name}.{kind}"), content.getvalue())

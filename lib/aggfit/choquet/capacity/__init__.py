@@ -1,0 +1,1 @@
+"""Set functions: coalitions, their transforms and terms, monotonicity, and indices of importance."""

@@ -1,0 +1,90 @@
+"""The chain operator: products with Herin's p × 2ⁿ matrix P, without the matrix.
+
+Sort x, let δ_k be its k-th increment and X_k the criteria from the k-th smallest on. Then
+min_{i∈A} x_i = Σ_k δ_k [A ⊆ X_k], so a row of P is at most 2n signed terms (set, weight).
+"""
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from aggfit.core.arrays import Floats, Integers
+
+MAX_CRITERIA = 30  # sets are 32-bit masks
+
+
+class Chains:
+    """The terms of the rows first − second: a sparse matrix T with P = T ζ."""
+
+    def __init__(self, first: Floats, second: Floats) -> None:
+        starts, sets, weights = _terms(np.ascontiguousarray(first), np.ascontiguousarray(second))
+        self._terms = sparse.csr_array((weights, sets, starts), shape=(len(first), 1 << first.shape[1]))
+
+    def terms_per_row(self, rows: Integers) -> float:
+        return float(np.diff(self._terms.indptr)[rows].mean())
+
+    def read(self, capacity: Floats) -> Floats:
+        """P m, given the table ζ(m)."""
+        return self._terms @ capacity
+
+    def scatter(self, multipliers: Floats) -> Floats:
+        """The table whose superset sums are Pᵀα."""
+        return self._terms.T @ multipliers
+
+    def gram(self, summed: Floats, rows: Integers, known: int) -> Floats:
+        """P[rows[known:]] diag(d) P[rows]ᵀ up to the diagonal, given the table ζ(d)."""
+        terms = self._terms[rows]
+        return _gram(
+            terms.indptr.astype(np.int64), terms.indices.astype(np.uint32), terms.data, summed, known
+        )
+
+
+@njit(cache=True, nogil=True)
+def _terms(first: Floats, second: Floats) -> tuple[Integers, Integers, Floats]:
+    p, n = first.shape
+    starts = np.zeros(p + 1, np.int32)
+    sets, weights = np.empty(2 * n * p, np.int32), np.empty(2 * n * p)
+    order = np.empty(n, np.int64)
+    size = 0
+    for row in range(p):
+        # Both chains start at the set of all criteria, so those two terms are one.
+        sets[size], weights[size] = (1 << n) - 1, first[row].min() - second[row].min()
+        size += weights[size] != 0
+        for x, sign in ((first[row], 1.0), (second[row], -1.0)):
+            for i in range(n):  # insertion sort: argsort would allocate on every row
+                k = i
+                while k and x[order[k - 1]] > x[i]:
+                    order[k] = order[k - 1]
+                    k -= 1
+                order[k] = i
+            remaining = (1 << n) - 1
+            for k in range(1, n):
+                remaining ^= 1 << order[k - 1]
+                sets[size], weights[size] = remaining, sign * (x[order[k]] - x[order[k - 1]])
+                size += weights[size] != 0
+        starts[row + 1] = size
+    return starts, sets[:size], weights[:size]
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})
+def _gram(starts: Integers, sets: Integers, weights: Floats, summed: Floats, known: int) -> Floats:
+    """K_ij = Σ_k Σ_l w_ik w_jl D[S_ik & S_jl]."""
+    p = len(starts) - 1
+    gram = np.zeros((p - known, p))
+    partial = np.empty(len(sets))
+    for i in range(known, p):
+        end = starts[i + 1]
+        partial[:end] = 0
+        # Two of row i's sets meet all other sets in one sweep. Their subsets stay in cache meanwhile.
+        for k in range(starts[i], end, 2):
+            a, weight_a = sets[k], weights[k]
+            b, weight_b = (sets[k + 1], weights[k + 1]) if k + 1 < end else (a, 0.0)
+            for term in range(end):
+                other = sets[term]
+                partial[term] += weight_a * summed[a & other] + weight_b * summed[b & other]
+        for j in range(i + 1):
+            total = 0.0
+            for term in range(starts[j], starts[j + 1]):
+                total += weights[np.uint64(term)] * partial[np.uint64(term)]
+            gram[i - known, j] = total
+    return gram

@@ -1,0 +1,112 @@
+"""Capacities as the flat vectors of kappalab and pyfmtools.
+
+In binary order a coalition's place is its bit mask, the first criterion being the lowest bit.
+Cardinality order goes {}, {1}, {2}, {3}, {1,2}, {1,3}, {2,3}, {1,2,3}; in that order the Möbius
+vector of a k-additive capacity may stop after the coalitions of size k.
+"""
+
+from itertools import accumulate, combinations
+from math import comb
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from aggfit.choquet.capacity.coalitions import masks_of, members_of
+from aggfit.choquet.capacity.transforms import mobius, require_tables, subset_sum
+from aggfit.core.arrays import Bools, Floats, Integers
+from aggfit.core.parameters import require_choice
+
+
+def read_vector(values: Any, kind: str, order: str, n: int | None) -> tuple[Bools, Floats]:
+    """The terms of a vector. Only a vector that stops early needs the number of criteria, n."""
+    _check_layout(kind, order)
+    vector = _checked_vector(values)
+    if n is not None and (kind, order) == ("mobius", "cardinality"):
+        lengths = list(accumulate(comb(n, size) for size in range(n)))
+        if len(vector) in lengths[1:]:
+            places = np.flatnonzero(vector)
+            coalitions = _coalitions_up_to(n, lengths.index(len(vector)))
+            members = np.zeros((len(places), n), dtype=bool)
+            for row, place in zip(members, places, strict=True):
+                row[list(coalitions[place])] = True
+            return members, vector[places]
+
+    n = len(vector).bit_length() - 1 if n is None else n
+    if len(vector) != 2**n:
+        raise ValueError(
+            f"values has {len(vector)} entries, but n criteria need 2ⁿ, the empty set first. A k-additive "
+            "vector may be shorter: give it with kind='mobius', order='cardinality' and its criteria."
+        )
+    if order == "cardinality":
+        vector[_masks_by_cardinality(n)] = vector.copy()
+    if kind == "capacity":
+        # The transform adds and subtracts 2^|A| rounded values; below that error a mass is zero.
+        noise = np.abs(vector) * 4 * np.finfo(float).eps
+        subset_sum(noise)
+        mobius(vector)
+        vector[np.abs(vector) <= np.minimum(noise, 1e-10 * np.abs(vector).max())] = 0
+    masks = np.flatnonzero(vector)
+    return members_of(masks, n), vector[masks]
+
+
+def write_vector(members: Bools, masses: Floats, kind: str, order: str, max_order: int | None) -> Floats:
+    _check_layout(kind, order)
+    n = members.shape[1]
+    if max_order is not None:
+        if (kind, order) != ("mobius", "cardinality"):
+            raise ValueError("max_order shortens only a vector with kind='mobius' and order='cardinality'.")
+        largest = members.sum(axis=1).max(initial=1)
+        if not isinstance(max_order, Integral) or max_order < largest:
+            raise ValueError(f"max_order must be a whole number, at least {largest}, or terms would be lost.")
+        if max_order < n:
+            return _short_vector(members, masses, max_order)
+
+    require_tables(n, 1 if order == "binary" else 5)
+    vector = np.zeros(2**n)
+    vector[masks_of(members)] = masses
+    if kind == "capacity":
+        subset_sum(vector)
+    return vector if order == "binary" else vector[_masks_by_cardinality(n)]
+
+
+def cardinality_order(members: Bools) -> Integers:
+    """The permutation that puts terms in cardinality order."""
+    return np.lexsort((*(~np.packbits(members, axis=1)).T[::-1], members.sum(axis=1)))
+
+
+def _short_vector(members: Bools, masses: Floats, max_order: int) -> Floats:
+    n = members.shape[1]
+    require_tables(sum(comb(n, size) for size in range(max_order + 1)).bit_length(), 10)
+    by_coalition = {
+        tuple(np.flatnonzero(row).tolist()): mass for row, mass in zip(members, masses, strict=True)
+    }
+    return np.array([by_coalition.get(coalition, 0.0) for coalition in _coalitions_up_to(n, max_order)])
+
+
+def _masks_by_cardinality(n: int) -> Integers:
+    return cardinality_order(members_of(np.arange(2**n), n))
+
+
+def _coalitions_up_to(n: int, max_order: int) -> list[tuple[int, ...]]:
+    return [coalition for size in range(max_order + 1) for coalition in combinations(range(n), size)]
+
+
+def _check_layout(kind: str, order: str) -> None:
+    require_choice("kind", kind, ("capacity", "mobius"))
+    require_choice("order", order, ("binary", "cardinality"))
+
+
+def _checked_vector(values: Any) -> Floats:
+    try:
+        vector = np.array(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"values must be a flat sequence of numbers: {error}") from None
+    if vector.ndim != 1 or len(vector) < 2:
+        raise ValueError(f"values must be a flat sequence of 2ⁿ numbers, but has shape {vector.shape}.")
+    for place in np.flatnonzero(~np.isfinite(vector))[:1]:
+        raise ValueError(f"values[{place}] is {vector[place]}. Every entry must be finite.")
+    if abs(vector[0]) > 1e-12 * np.abs(vector).max():
+        raise ValueError(f"values[0] belongs to the empty set, so it must be 0, not {vector[0]}.")
+    vector[0] = 0
+    return vector

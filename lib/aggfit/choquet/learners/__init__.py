@@ -1,0 +1,1 @@
+"""Examples in, masses out."""

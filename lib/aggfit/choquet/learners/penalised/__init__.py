@@ -1,0 +1,1 @@
+"""Herin's learners: Algorithm 1, Algorithm 2, L1 and L2, fast and as published."""

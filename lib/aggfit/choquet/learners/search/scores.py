@@ -1,0 +1,122 @@
+"""Choosing coalitions for scores: the one best model if it stands out, else a summary of many."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from aggfit.choquet.capacity.coalitions import Coalitions
+from aggfit.choquet.learners.problem import Examples
+from aggfit.choquet.learners.search.posterior import sample_posterior
+from aggfit.choquet.learners.search.prior import log_coalition_counts
+from aggfit.choquet.learners.search.stepwise import Cost, LeastSquares, Stepwise
+from aggfit.choquet.learners.search.summary import summarise
+from aggfit.core.arrays import Bools, Floats
+
+_EXACT = 1e-14
+"""A fit that leaves less than this share of the variance is exact, to rounding."""
+_ROBUST_ROUNDS = 4
+_MAX_START = 130
+_LUCK_PER_TERM = 4.0
+_OVERSHOOTS = 4
+
+
+def select_for_scores(examples: Examples, max_order: int, rng: Generator) -> tuple[LeastSquares, Bools]:
+    """A least-squares problem and the coalitions on which to solve it."""
+    problem = LeastSquares(examples)
+    members = np.zeros((0, examples.n), dtype=bool)
+    if not problem.target.any() or not problem.columns(np.eye(examples.n, dtype=bool)).any():
+        return problem, members
+    posterior = sample_posterior(examples, max_order, rng)
+    draw = posterior.members[posterior.masses[0] != 0]
+    members = _select(problem, [np.eye(examples.n, dtype=bool), draw], posterior.members, max_order)
+    for _ in range(_ROBUST_ROUNDS):
+        robust = _discount_outliers(examples, problem, members)
+        if np.allclose(robust.examples.weight, problem.examples.weight, rtol=0.1, atol=0):
+            break
+        chosen = _select(robust, [members, draw], posterior.members, max_order)
+        if not len(chosen):
+            break  # the rows that stand out are the signal
+        problem, members = robust, chosen
+    if not len(members) or _is_exact(problem, members):
+        return problem, members
+
+    imitation, summary = summarise(posterior, examples, max_order, rng)
+    direct = problem.unexplained(members, problem.solve(members))
+    averaged = problem.unexplained(summary, imitation.solve(summary))
+    # Being fitted to these very rows, the direct model leaves about this much less by luck alone.
+    luck = np.exp(-_LUCK_PER_TERM * len(members) / examples.weight.sum())
+    return (problem, members) if direct < luck * averaged else (imitation, summary)
+
+
+def _dense_start(examples: Examples, max_order: int) -> Bools:
+    """All coalitions up to the highest order that the rows can determine."""
+    n, limit = examples.n, min(_MAX_START, 0.8 * len(examples))
+    totals = np.cumsum(np.exp(log_coalition_counts(n)[1 : min(max_order, 10) + 1]))
+    return Coalitions.up_to(n, max(1, int((totals <= limit).sum()))).members
+
+
+def _select(problem: LeastSquares, starts: list[Bools], hints: Bools, max_order: int) -> Bools:
+    examples, n = problem.examples, problem.examples.n
+    size = examples.weight.sum() - examples.intercept
+    prices = log_coalition_counts(n)[: max_order + 1] + np.log1p(np.arange(max_order + 1))
+    prices[1] = min(prices[1], 1.0)  # a criterion is in the table because someone thinks that it matters
+    max_terms = int(min(len(examples) - examples.intercept, max(size - 1, 1), _MAX_START + n))
+    cost = _evidence(float(problem.target @ problem.target), size)
+    stepwise = Stepwise(problem, cost, prices, max_terms)
+    members, value, dense = starts[0][:0], 0.0, _dense_start(examples, max_order)
+    for start in [*starts, dense]:
+        # Pruning many terms is slow, and pointless unless they explain clearly more.
+        if start is dense and _noise(problem, dense) > 0.8 * _noise(problem, members):
+            break
+        other, other_value = stepwise.descend(start, hints)
+        if other_value < value:
+            members, value = other, other_value
+        if _is_exact(problem, members) and 2 * len(members) <= len(examples):
+            return members
+    # Terms that pay only together are reached by overshooting at a discount, then pruning.
+    for _ in range(_OVERSHOOTS):
+        generous = replace(stepwise, prices=prices / 4, max_terms=min(max_terms, len(members) + 15))
+        other, other_value = stepwise.descend(generous.descend(members)[0])
+        if other_value > value - 1e-3:
+            break
+        members, value = other, other_value
+    return members
+
+
+def _noise(problem: LeastSquares, members: Bools) -> float:
+    """The unexplained share per degree of freedom."""
+    return problem.unexplained(members, problem.solve(members)) / max(len(problem.target) - len(members), 1)
+
+
+def _is_exact(problem: LeastSquares, members: Bools) -> bool:
+    return problem.unexplained(members, problem.solve(members)) <= _EXACT
+
+
+def _evidence(total: float, size: float) -> Cost:
+    """Minus the log marginal likelihood under Zellner's g-prior at its best g, relative to no terms."""
+
+    def cost(rss: Floats, terms: int) -> Floats:
+        if terms == 0:
+            return np.zeros_like(rss)
+        freedom = max(size - terms, 0.5)
+        left = np.clip(rss / total, _EXACT, freedom / (freedom + terms))
+        shares = freedom * np.log(left / freedom) + terms * np.log((1 - left) / terms)
+        return (shares + (freedom + terms) * np.log(freedom + terms)) / 2
+
+    return cost
+
+
+def _discount_outliers(examples: Examples, problem: LeastSquares, members: Bools) -> LeastSquares:
+    """Reweight until no row counts for more than one about four standard deviations off."""
+    gaps = problem.gaps(members)
+    for _ in range(20):
+        masses = problem.solve(members)
+        misses = np.abs(examples.target - gaps @ masses - problem.intercept(members, masses))
+        usual = np.quantile(misses, 0.85, weights=examples.weight, method="inverted_cdf")
+        limit = max(2.5 * usual, 1e-9 * np.ptp(examples.target), np.finfo(float).tiny)
+        weight = examples.weight * (limit / np.maximum(misses, limit)) ** 2
+        if np.allclose(weight, problem.examples.weight, rtol=0.01, atol=0):
+            break
+        problem = LeastSquares(replace(examples, weight=weight))
+    return problem

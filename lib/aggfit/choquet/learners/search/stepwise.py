@@ -1,0 +1,160 @@
+"""Least squares on few coalitions: take the best add, drop or swap until none pays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from aggfit.choquet.capacity.coalitions import blocks
+from aggfit.choquet.learners import design
+from aggfit.choquet.learners.problem import Examples
+from aggfit.core.arrays import Bools, Floats
+
+Cost = Callable[[Floats, int], Floats]
+"""What it costs to leave these residual sums of squares with this many terms."""
+
+_SHORTLIST = 150
+_ALL_PAIRS_UP_TO = 30
+_DEPENDENT = 1e-9
+_MAX_ROUNDS = 12
+_MAX_PARENTS = 30
+
+
+class LeastSquares:
+    """Weighted examples as a plain least-squares problem, with the intercept projected out."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.examples = examples
+        self.target = self._whiten(examples.target[:, None])[:, 0]
+
+    def gaps(self, members: Bools) -> Floats:
+        return design.columns(self.examples, members)
+
+    def columns(self, members: Bools) -> Floats:
+        return self._whiten(self.gaps(members))
+
+    def solve(self, members: Bools) -> Floats:
+        return np.linalg.lstsq(self.columns(members), self.target)[0].astype(float)
+
+    def unexplained(self, members: Bools, masses: Floats) -> float:
+        """The share of the target's sum of squares that these masses leave."""
+        return float(np.sum((self.target - self.columns(members) @ masses) ** 2) / np.sum(self.target**2))
+
+    def intercept(self, members: Bools, masses: Floats) -> float:
+        residuals = self.examples.target - self.gaps(members) @ masses
+        return float(np.average(residuals, weights=self.examples.weight)) if self.examples.intercept else 0.0
+
+    def _whiten(self, columns: Floats) -> Floats:
+        weight = self.examples.weight
+        if self.examples.intercept:
+            columns = columns - columns[0]  # so that a constant column becomes exactly zero
+            columns -= weight @ columns / weight.sum()
+        return columns * np.sqrt(weight)[:, None]
+
+
+@dataclass(frozen=True)
+class Stepwise:
+    """Minimises `cost(rss, terms) + Σ prices[size of term]`, over sizes below `len(prices)`."""
+
+    problem: LeastSquares
+    cost: Cost
+    prices: Floats
+    max_terms: int
+
+    def descend(self, members: Bools, hints: Bools | None = None) -> tuple[Bools, float]:
+        """A local minimum and its value, from these terms. `hints` are further coalitions to try."""
+        members, value = self._independent(members), np.inf
+        for _ in range(_MAX_ROUNDS):
+            candidates = _distinct(
+                np.vstack([self._neighbours(members), *([] if hints is None else [hints])])
+            )
+            pool = np.vstack([members, self._shortlist(members, candidates)])
+            chosen, new_value = self._descend_within(pool, list(range(len(members))))
+            if new_value >= value - 1e-7 * abs(new_value):
+                break
+            members, value = pool[chosen], new_value
+        return members, value
+
+    def _independent(self, members: Bools) -> Bools:
+        columns = self.problem.columns(members[: self.max_terms])
+        if not columns.size:
+            return members[:0]
+        pivots = np.diag(np.linalg.qr(columns, mode="r")) ** 2
+        return members[: len(pivots)][pivots > _DEPENDENT * (columns**2).sum(axis=0)[: len(pivots)]]
+
+    def _neighbours(self, members: Bools) -> Bools:
+        n = members.shape[1]
+        singles = np.eye(n, dtype=bool)
+        if len(members) > _MAX_PARENTS:
+            members = members[np.argsort(-np.abs(self.problem.solve(members)))[:_MAX_PARENTS]]
+        bases = np.vstack([members, singles[:0] if n > _ALL_PAIRS_UP_TO else singles, np.ones((1, n), bool)])
+        groups = members[members.sum(axis=1) > 1][:, None]
+        parts = [singles, bases[:, None] ^ singles, groups | groups[:, 0], groups & groups[:, 0]]
+        found = np.vstack([part.reshape(-1, n) for part in parts])
+        return found[found.any(axis=1) & (found.sum(axis=1) < len(self.prices))]
+
+    def _shortlist(self, members: Bools, candidates: Bools) -> Bools:
+        """The candidates that do most as an addition, or in place of a term."""
+        state = _Projection(self.problem.columns(members), self.problem.target)
+        values = []
+        for part in blocks(len(candidates), len(self.problem.target)):
+            added, swapped = state.trials(self.problem.columns(candidates[part]))
+            prices = self.prices[candidates[part].sum(axis=1)]
+            values.append(self.cost(np.vstack([added, swapped]), len(members) + 1) + prices)
+        ranks = np.argsort(np.hstack(values), axis=1, kind="stable")
+        swaps = ranks[1:, : 1 + _SHORTLIST // (len(members) + 1)]
+        return candidates[np.union1d(ranks[0, :_SHORTLIST], swaps)]
+
+    def _descend_within(self, pool: Bools, chosen: list[int]) -> tuple[list[int], float]:
+        columns, prices = self.problem.columns(pool), self.prices[pool.sum(axis=1)]
+        best, best_value = chosen, np.inf
+        while True:
+            state, count = _Projection(columns[:, chosen], self.problem.target), len(chosen)
+            now = float(self.cost(np.array(state.rss), count))
+            value = now + prices[chosen].sum()
+            if value >= best_value - 1e-9 * abs(value):
+                return best, best_value
+            best, best_value = chosen, value
+            added, swapped = state.trials(columns)
+            # Row 0 drops nothing, and the last column adds nothing.
+            change = np.full((count + 1, len(pool) + 1), np.inf)
+            if count < self.max_terms:
+                change[0, :-1] = self.cost(added, count + 1) + prices
+            if count:
+                change[1:, :-1] = self.cost(swapped, count) + prices - prices[chosen, None]
+                change[1:, -1] = self.cost(state.dropped, count - 1) - prices[chosen]
+            if change.min() >= now:
+                return best, best_value
+            out, into = divmod(int(change.argmin()), len(pool) + 1)
+            chosen = [term for k, term in enumerate(chosen, 1) if k != out] + [into] * (into < len(pool))
+
+
+class _Projection:
+    """The residual sum of squares now, and after any one add, drop or swap, without refitting."""
+
+    def __init__(self, columns: Floats, target: Floats) -> None:
+        self.basis, triangle = np.linalg.qr(columns)
+        explained = self.basis.T @ target
+        self.residual = target - self.basis @ explained
+        self.rss = float(self.residual @ self.residual)
+        # Row t is the direction, within the basis, that only term t supplies.
+        own = np.linalg.inv(triangle)
+        self.own = own / np.linalg.norm(own, axis=1, keepdims=True)
+        self.lost = self.own @ explained
+        self.dropped = self.rss + self.lost**2
+
+    def trials(self, columns: Floats) -> tuple[Floats, Floats]:
+        within, norms = self.basis.T @ columns, np.einsum("ij,ij->j", columns, columns)
+        outside = np.maximum(norms - np.einsum("ij,ij->j", within, within), 0)
+        pull, along = self.residual @ columns, self.own @ within
+
+        def gain(pull: Floats, length: Floats) -> Floats:
+            return np.divide(pull**2, length, out=np.zeros_like(length), where=length > _DEPENDENT * norms)
+
+        swapped = self.dropped[:, None] - gain(pull + self.lost[:, None] * along, outside + along**2)
+        return np.maximum(self.rss - gain(pull, outside), 0), np.maximum(swapped, 0)
+
+
+def _distinct(members: Bools) -> Bools:
+    packed = np.ascontiguousarray(np.packbits(members, axis=1))
+    return members[np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]]

@@ -1,0 +1,1 @@
+"""Folds, held-out errors, contests between two models, and the bootstrap. Knows no model."""

@@ -1,0 +1,45 @@
+import sys
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from analysis.harness import execute
+
+
+@pytest.fixture
+def notebook(tmp_path, monkeypatch):
+    monkeypatch.setattr(execute, "BUILD", tmp_path / "build")
+    cells = [
+        new_code_cell("profile = 'stored'\ntol = 1\nsizes = []", metadata={"tags": ["parameters"]}),
+        new_code_cell("import sys; print(profile, 1 / tol, sizes, sys.executable)"),
+    ]
+    path = tmp_path / "a folder" / "essay.ipynb"
+    path.parent.mkdir()
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
+    return path
+
+
+def test_parameters_arrive_typed_in_this_environments_kernel(notebook, tmp_path, monkeypatch):
+    users_kernel = tmp_path / "jupyter" / "kernels" / "python3"
+    users_kernel.mkdir(parents=True)
+    (users_kernel / "kernel.json").write_text(
+        '{"argv": ["false"], "display_name": "x", "language": "python"}'
+    )
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+    execute.main([str(notebook), "--profile", "quick", "--jobs", "2", "-p", "tol=1e-2", "-p", "sizes=[4,8]"])
+    copy = tmp_path / "build" / "notebooks" / "quick" / "essay.ipynb"
+    assert nbformat.read(copy, 4).cells[-1].outputs[0].text == f"quick 100.0 [4, 8] {sys.executable}\n"
+    assert "papermill" not in copy.read_text()
+
+
+def test_a_misspelt_parameter_is_an_error(notebook):
+    with pytest.raises(SystemExit, match="Did you mean 'sizes'"):
+        execute.main([str(notebook), "-p", "size=3"])
+
+
+def test_a_failed_run_leaves_no_notebook_that_looks_whole(notebook, tmp_path):
+    with pytest.raises(SystemExit, match="ZeroDivisionError"):
+        execute.main([str(notebook), "-p", "tol=0"])
+    assert list(tmp_path.rglob("*.ipynb")) == [notebook]

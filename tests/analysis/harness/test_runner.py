@@ -1,0 +1,190 @@
+import importlib
+import os
+import subprocess
+import sys
+import time
+from uuid import uuid4
+
+import psutil
+import pytest
+
+from analysis.harness.fingerprint import dependencies, fingerprint
+from analysis.harness.runner import grid, run_trials
+from analysis.herin.trials import NEVER_RUN
+
+TRIALS = '''
+"""Trials that leave a line in a log each time that they run."""
+import os, signal, time
+from pathlib import Path
+from .maths import power
+
+HERE = Path(__file__).parent
+
+def square(*, seed, backend):
+    with (HERE / "log").open("a") as log:
+        print(seed, file=log)
+    if (HERE / f"fail{seed}").exists():
+        raise ArithmeticError("unlucky")
+    while (HERE / f"hang{seed}").exists():
+        time.sleep(0.02)
+    if (HERE / f"die{seed}").exists():
+        (HERE / f"die{seed}").unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return {"square": power(seed)}
+
+def threads(*, backend):
+    import numba, threadpoolctl
+    pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+    return {"threads": max(numba.get_num_threads(), *pools)}
+'''
+
+
+class Toy:
+    def __init__(self, root):
+        self.name, self.cache = f"toy_{uuid4().hex}", root / "cache"
+        self.folder = root / self.name
+        self.folder.mkdir()
+        for file, code in [("__init__", ""), ("trials", TRIALS), ("maths", "def power(x): return x**2")]:
+            (self.folder / f"{file}.py").write_text(code)
+
+    @property
+    def trials(self):
+        return importlib.import_module(f"{self.name}.trials")
+
+    @property
+    def calls(self):
+        return [int(seed) for seed in (self.folder / "log").read_text().split()]
+
+    def run(self, seeds, **options):
+        options = {"backend": "open", "jobs": 1, "folder": self.cache} | options
+        return [r["rows"][0]["square"] for r in run_trials(self.trials.square, grid(seed=seeds), **options)]
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    return Toy(tmp_path)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_grid_crosses_lists_only():
+    assert grid(n=[1, 2], path=(3, 4), name="ab") == [{"n": n, "path": (3, 4), "name": "ab"} for n in (1, 2)]
+
+
+def test_longest_runs_first_but_results_keep_their_order(toy):
+    assert toy.run([1, 3, 2], cost=lambda task: task["seed"]) == [1, 9, 4]
+    assert toy.calls == [3, 2, 1]
+
+
+def test_only_new_settings_and_backends_are_computed(toy):
+    toy.run([1, 2])
+    assert toy.run([2, 3, 1]) == [4, 9, 1]
+    toy.run([1], backend="highs")
+    assert toy.calls == [1, 2, 3, 1]
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "calls"),
+    [
+        ("maths.py", 'def power(x):\n    """Squared."""\n    return x ** 2  # twice\n', 1),
+        ("plots.py", "colour = 'red'", 1),
+        ("maths.py", "def power(x): return x * x", 2),
+    ],
+)
+def test_only_an_edit_to_code_that_the_trial_uses_voids_the_cache(toy, file, code, calls):
+    toy.run([5])
+    (toy.folder / file).write_text(code)
+    toy.run([5])
+    assert len(toy.calls) == calls
+
+
+def test_herins_trials_depend_on_the_numerics_and_not_on_presentation():
+    modules = set(dependencies("analysis.herin.trials", NEVER_RUN))
+    assert {
+        "aggfit.choquet.learners.penalised.reweighted",
+        "aggfit.backends.piqp",
+        "analysis.herin.projection",
+    } <= modules
+    unrelated = ("plots", "display", "tables", "storage", "search", "means", "study", "claims")
+    assert not [module for module in modules if set(module.split(".")) & set(unrelated)]
+    assert "aggfit.choquet.learners.search" in dependencies("analysis.herin.trials")
+
+
+@pytest.mark.parametrize("code", ["from aggfit import ChoquetModel", "import aggfit\naggfit.ChoquetModel"])
+def test_a_public_name_brings_in_its_own_module_only(toy, code):
+    (toy.folder / "maths.py").write_text(code)
+    modules = dependencies(f"{toy.name}.trials")
+    assert "aggfit.choquet.model" in modules
+    assert "aggfit.means.model" not in modules
+
+
+def test_a_trial_without_a_file_is_refused():
+    with pytest.raises(ValueError, match="module's file"):
+        fingerprint("__main__")
+
+
+def test_a_failure_names_its_task_and_is_not_cached(toy):
+    (toy.folder / "fail2").touch()
+    with pytest.raises(ArithmeticError, match="'seed': 2"):
+        toy.run([1, 2])
+    (toy.folder / "fail2").unlink()
+    assert toy.run([1, 2]) == [1, 4]
+    assert toy.calls == [1, 2, 2]
+
+
+def test_a_damaged_cache_file_is_computed_again(toy):
+    toy.run([3])
+    next(toy.cache.rglob("*.json")).write_text('{"task": ')
+    assert toy.run([3]) == [9]
+
+
+def test_a_trial_gets_one_thread(toy):
+    (record,) = run_trials(toy.trials.threads, [{}], backend="open", jobs=1, folder=toy.cache)
+    assert record["rows"] == [{"threads": 1}]
+
+
+def test_a_killed_run_loses_no_finished_trial_and_leaves_no_worker(toy):
+    (toy.folder / "hang3").touch()
+    script = (
+        f"from pathlib import Path; from analysis.runner import *; from {toy.name}.trials import square;"
+        f"run_trials(square, grid(seed=range(6)), backend='open', jobs=2, folder=Path({str(toy.cache)!r}))"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: len(list(toy.cache.rglob("[!.]*.json"))) == 5 and 3 in toy.calls)
+            workers = psutil.Process(process.pid).children()
+        finally:
+            process.kill()
+
+    def is_gone(worker):
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: all(map(is_gone, workers)))
+    (toy.folder / "hang3").unlink()
+    assert toy.run(range(6)) == [0, 1, 4, 9, 16, 25]
+    assert sorted(toy.calls) == [0, 1, 2, 3, 3, 4, 5]
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(toy, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    local = toy.run(range(8), folder=tmp_path / "local")
+    (toy.folder / "die4").touch()
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": str(tmp_path)}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        assert toy.run(range(8), scheduler=cluster.scheduler_address) == local
+        assert not (toy.folder / "die4").exists()
+
+        (toy.folder / "maths.py").write_text("def power(x): return x**3")
+        with pytest.raises(RuntimeError, match="other code"):
+            toy.run(range(8), scheduler=cluster.scheduler_address)
