@@ -90,3 +90,15 @@ def test_nan_never_reaches_a_solver():
         Program(np.ones(1), 0, 1, np.array([[np.nan]]))
     with pytest.raises(ValueError, match="bound"):
         Program(np.ones(1), np.nan, 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_gurobi_takes_a_singular_hessian_as_convex(seed):
+    """Scores of 133 rows on 31 coalitions: rounding leaves the Gram matrix a little indefinite."""
+    rng = np.random.default_rng(seed)
+    X = rng.random((133, 5))
+    coalitions = [[i for i in range(5) if code >> i & 1] for code in range(1, 32)]
+    features = np.column_stack([X[:, coalition].min(axis=1) for coalition in coalitions])
+    features *= np.logspace(0, -6, 31)
+    program = Program(-X.mean(axis=1), -1, 1, np.ones((1, 133)), 0, 0, features @ features.T)
+    assert solve("gurobi", program).objective == pytest.approx(solve("piqp", program).objective)

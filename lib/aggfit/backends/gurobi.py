@@ -9,7 +9,10 @@ from scipy import sparse
 from aggfit.backends.program import AT_LOWER, AT_UPPER, BASIC, Basis, Program, Solution, SolverError
 
 _NO_LICENCE, _TOO_LARGE = 10009, 10010
-_PARAMETERS = {"FeasibilityTol": 1e-9, "OptimalityTol": 1e-9, "BarConvTol": 1e-12}
+_PARAMETERS = {"FeasibilityTol": 1e-9, "OptimalityTol": 1e-9, "BarConvTol": 1e-12, "NonConvex": 0}
+# Rounding gives a singular hessian eigenvalues just below zero. Gurobi then calls the program non-convex,
+# and would search it by branch and bound for hours. Raising the diagonal by this share prevents that.
+_DIAGONAL_RISE = 1e-12
 _CODES = np.array([-1, 0, -2, -3])  # Gurobi's names for AT_LOWER, BASIC, AT_UPPER and FREE
 _local = threading.local()  # an environment takes a licence, and must not be shared between threads
 
@@ -43,6 +46,8 @@ def _optimise(model: Any, program: Program, basis: Basis | None) -> Solution:
     model.setParam("Threads", 1)
     x = model.addMVar(len(program.cost), lb=program.lower, ub=program.upper)
     hessian = None if program.hessian is None else sparse.csr_matrix(program.hessian) / 2
+    if hessian is not None:
+        hessian = hessian + sparse.diags(_DIAGONAL_RISE * hessian.diagonal())
     model.setMObjective(hessian, program.cost, 0.0)
 
     # Gurobi's rows have one side, so a row bounded on both becomes two.
