@@ -107,11 +107,11 @@ class Study:
     ) -> pd.DataFrame:
         """The rows of all trials, stored or computed. `cost` is a task's rough time, in any unit.
 
-        `ignore` names modules that the trial imports but never runs, so that editing them keeps the cache.
+        `ignore` has no effect: `harness.fingerprint` says which code counts.
         """
         name = self._name(name)
         if self.profile != "stored":
-            records = run_trials(trial, tasks, cost=cost, ignore=ignore, label=name, **self.workers)
+            records = run_trials(trial, tasks, cost=cost, label=name, **self.workers)
             about = {"profile": self.profile, "backend": self.backend, "settings": vars(self.settings)}
             results.save(self.output, name, records, about)
         self._backends.add(self.provenance(name)["backend"])

@@ -1,80 +1,59 @@
-"""A hash of the code that a trial depends on: its module, and the project's modules that this imports."""
+"""A hash of the code that computes, so that an edit to it never meets a stale result.
+
+It covers all of `aggfit`, and all of `analysis` and of a trial's own package except what only presents.
+"""
 
 import ast
 import hashlib
-from collections.abc import Iterator
-from fnmatch import fnmatch
-from importlib.util import find_spec, resolve_name
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
-import aggfit
-
-# Models import these to show and save themselves. No trial's result passes through them.
-PRESENTATION = ("aggfit.core.display*", "aggfit.plots*", "aggfit.storage*", "aggfit.tables*")
+PRESENTATION = {"claims", "figures", "plots", "tables", "reporting", "site", "own_data"}
+"""Outside `aggfit`, files and folders with these names don't count. No trial may compute with them."""
 
 
-def fingerprint(module: str, ignore: tuple[str, ...] = ()) -> str:
-    """Changes with the code of any dependency, but not with its comments, docstrings or layout."""
-    code = sorted(dependencies(module, ignore).items())
+def fingerprint(module: str) -> str:
+    """Changes with the code behind this module's trials, but not with comments, docstrings or layout."""
+    code = [(name, _bare(path.read_bytes())) for name, path in sorted(computing_files(module).items())]
     return hashlib.sha256(repr(code).encode()).hexdigest()[:16]
 
 
-def dependencies(module: str, ignore: tuple[str, ...] = ()) -> dict[str, str]:
-    """The bare code of each module reached. Those that match a pattern in `ignore` aren't entered."""
-    packages = {"aggfit", "analysis", module.partition(".")[0]}
-    found: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if name in found or name == "aggfit" or name.partition(".")[0] not in packages:
-            continue
-        if any(fnmatch(name, pattern) for pattern in PRESENTATION + ignore) or not (path := _source(name)):
-            continue
-        tree = ast.parse(path.read_text(encoding="utf-8"))
-        waiting += _imports(tree, name if path.stem == "__init__" else name.rpartition(".")[0], path)
-        found[name] = ast.unparse(_WithoutDocstrings().visit(tree))
-    if module not in found:
+def computing_files(module: str) -> dict[str, Path]:
+    """The files that count for a trial defined in `module`, by their module's name."""
+    own_names = module.split(".")
+    files = _modules("aggfit")
+    for name, path in (_modules("analysis") | _modules(own_names[0])).items():
+        # A trial's own file and folder always count, whatever they are called.
+        if not PRESENTATION.intersection(name.split(".")).difference(own_names):
+            files[name] = path
+    if module not in files:
         raise ValueError(f"A trial must be defined in a module's file, not in {module!r}, to be cached.")
-    return found
+    return files
 
 
-def _source(name: str) -> Path | None:
-    """Found from the top package's folder, since importing a solver's module could fail or be slow."""
-    top, *parts = name.split(".")
-    spec = None if top == "__main__" else find_spec(top)
-    if spec is None or spec.origin is None:
-        return None
-    if not spec.submodule_search_locations:
-        return None if parts else Path(spec.origin)
-    stem = Path(spec.origin).parent.joinpath(*parts)
-    return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
+def _modules(package: str) -> dict[str, Path]:
+    """Every module of a top-level package. A lone module is a package of one."""
+    spec = None if package == "__main__" else find_spec(package)
+    if spec is None:
+        return {}
+    if spec.submodule_search_locations is None:
+        return {package: Path(spec.origin)} if spec.origin else {}
+    modules = {}
+    for folder in spec.submodule_search_locations:
+        for path in Path(folder).rglob("*.py"):
+            parts = path.relative_to(folder).with_suffix("").parts
+            if not any(part.startswith(".") for part in parts):  # an editor's copies and locks
+                modules[".".join([package, *parts]).removesuffix(".__init__")] = path
+    return modules
 
 
-def _imports(tree: ast.Module, package: str, path: Path) -> Iterator[str]:
-    """Every name that might be an imported module, also inside functions."""
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import(names=names):
-                yield from (alias.name for alias in names)
-            case ast.ImportFrom(module=module, names=names, level=level):
-                origin = resolve_name("." * level + (module or ""), package)
-                yield origin
-                yield from (_home(origin, alias.name) for alias in names)
-            case ast.Attribute(value=ast.Name(id="aggfit"), attr=name):
-                yield _home("aggfit", name)
-            case ast.Call(
-                func=ast.Name(id="import_module") | ast.Attribute(attr="import_module"),
-                args=[ast.JoinedStr(values=[ast.Constant(value=str(start)), *_]), *_],
-            ) if start in (".", f"{package}."):
-                # The name is computed, so it could be any neighbour.
-                yield from (f"{package}.{file.stem}" for file in path.parent.glob("[!_]*.py"))
-
-
-def _home(origin: str, name: str) -> str:
-    """`aggfit` only re-exports, so one public name doesn't bring in all the others."""
-    if origin == "aggfit" and name in aggfit.__all__:
-        return getattr(aggfit, name).__module__
-    return f"{origin}.{name}"
+@cache
+def _bare(source: bytes) -> str:
+    try:
+        return ast.unparse(_WithoutDocstrings().visit(ast.parse(source)))
+    except SyntaxError:  # a half-written file must not stop trials that never import it
+        return repr(source)
 
 
 class _WithoutDocstrings(ast.NodeTransformer):

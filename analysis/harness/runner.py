@@ -52,8 +52,9 @@ def run_trials(
     """The record of `trial(**task, backend=backend)` for each task, computed unless it is in `folder`.
 
     Only this process touches the disk, so the workers of a Dask `scheduler` needn't share it.
+    `ignore` has no effect: `fingerprint` says which code counts.
     """
-    code = fingerprint(trial.__module__, ignore)
+    code = fingerprint(trial.__module__)
     name = f"{trial.__module__}.{trial.__qualname__}"
     paths = [folder / name / f"{_key(task, backend, code)}.json" for task in tasks]
     records = {path: _read(path) for path in paths}
@@ -63,7 +64,7 @@ def run_trials(
         origin = {"commit": provenance.commit(), "code": code}
         parent = None if scheduler else os.getpid()
         calls = [
-            delayed(_compute)(path, trial, todo[path], backend, code, ignore, parent)
+            delayed(_compute)(path, trial, todo[path], backend, code, parent)
             for path in sorted(todo, key=lambda path: -costs[path])  # longest first, so no core ends alone
         ]
         done = len(records) - len(todo)
@@ -101,9 +102,9 @@ def _workers(jobs: int | None, scheduler: str | None, tasks: int) -> Iterator[No
 
 
 def _compute(
-    path: Path, trial: Trial, task: Task, backend: str, code: str, ignore: tuple[str, ...], parent: int | None
+    path: Path, trial: Trial, task: Task, backend: str, code: str, parent: int | None
 ) -> tuple[Path, Record]:
-    if parent is None and _worker_code(trial.__module__, ignore) != code:
+    if parent is None and _worker_code(trial.__module__) != code:
         raise RuntimeError("A cluster worker has other code than this checkout. Update and restart it.")
     if parent not in (None, os.getpid()):
         _exit_with_parent(parent)

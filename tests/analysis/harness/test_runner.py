@@ -8,9 +8,7 @@ from uuid import uuid4
 import psutil
 import pytest
 
-from analysis.harness.fingerprint import dependencies, fingerprint
 from analysis.harness.runner import grid, run_trials
-from analysis.herin.trials import NEVER_RUN
 
 TRIALS = '''
 """Trials that leave a line in a log each time that they run."""
@@ -96,38 +94,29 @@ def test_only_new_settings_and_backends_are_computed(toy):
         ("maths.py", 'def power(x):\n    """Squared."""\n    return x ** 2  # twice\n', 1),
         ("plots.py", "colour = 'red'", 1),
         ("maths.py", "def power(x): return x * x", 2),
+        (".ipynb_checkpoints/maths-checkpoint.py", "old = 1", 1),
+        ("deep/data.py", "size = 1", 2),
+        ("draft.py", "def unfinished(", 2),
     ],
 )
-def test_only_an_edit_to_code_that_the_trial_uses_voids_the_cache(toy, file, code, calls):
+def test_only_an_edit_to_code_that_may_compute_voids_the_cache(toy, file, code, calls):
     toy.run([5])
+    (toy.folder / file).parent.mkdir(exist_ok=True)
     (toy.folder / file).write_text(code)
     toy.run([5])
     assert len(toy.calls) == calls
 
 
-def test_herins_trials_depend_on_the_numerics_and_not_on_presentation():
-    modules = set(dependencies("analysis.herin.trials", NEVER_RUN))
-    assert {
-        "aggfit.choquet.learners.penalised.reweighted",
-        "aggfit.backends.piqp",
-        "analysis.herin.projection",
-    } <= modules
-    unrelated = ("plots", "display", "tables", "storage", "search", "means", "study", "claims")
-    assert not [module for module in modules if set(module.split(".")) & set(unrelated)]
-    assert "aggfit.choquet.learners.search" in dependencies("analysis.herin.trials")
+def test_a_trial_may_import_the_librarys_plots(toy):
+    (toy.folder / "maths.py").write_text("from aggfit import plots\ndef power(x): return len(plots.plain(x))")
+    assert toy.run([100]) == [3]
 
 
-@pytest.mark.parametrize("code", ["from aggfit import ChoquetModel", "import aggfit\naggfit.ChoquetModel"])
-def test_a_public_name_brings_in_its_own_module_only(toy, code):
-    (toy.folder / "maths.py").write_text(code)
-    modules = dependencies(f"{toy.name}.trials")
-    assert "aggfit.choquet.model" in modules
-    assert "aggfit.means.model" not in modules
-
-
-def test_a_trial_without_a_file_is_refused():
-    with pytest.raises(ValueError, match="module's file"):
-        fingerprint("__main__")
+def test_ignore_is_accepted_but_never_keeps_a_stale_result(toy):
+    toy.run([5], ignore=("*maths",))
+    (toy.folder / "maths.py").write_text("def power(x): return x * x")
+    toy.run([5], ignore=("*maths",))
+    assert toy.calls == [5, 5]
 
 
 def test_a_failure_names_its_task_and_is_not_cached(toy):
