@@ -43,11 +43,12 @@ ifneq ($(and $(PARAMS),$(filter all quick,$(MAKECMDGOALS))),)
 $(error PARAMS applies to one experiment, as in: make scaling PARAMS="noise=0.02")
 endif
 
-test: $(TEST_READY) ## Run ruff, mypy, the tests, and every notebook
+test: $(TEST_READY) ## Run ruff, mypy, import-linter, the tests, and every notebook
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 $(PYTHON) -m pytest -q tests $(NOTEBOOKS) \
+	$(PYTHON) -c 'from importlinter.cli import lint_imports_command as run; run()' --no-logo
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 $(PYTHON) -m pytest -q tests lib $(NOTEBOOKS) \
 		--nbval-lax --nbval-current-env -n $(or $(JOBS),logical) --maxprocesses 8 --dist loadscope
 
 quick: $(ENV_READY) ## Run every notebook at a small size, into build/quick
@@ -101,7 +102,7 @@ audit: $(ENV_READY) ## Check that results, figures and notebook outputs come fro
 	$(PYTHON) -m analysis.reporting.audit
 
 clean: ## Delete build/, with its cached trials; keep .venv and the results
-	rm -rf build dist .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
 help: ## List the targets and variables
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

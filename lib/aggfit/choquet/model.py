@@ -12,10 +12,11 @@ import pandas as pd
 
 from aggfit.choquet.capacity import indices, monotonicity, vectors
 from aggfit.choquet.capacity.coalitions import integrate, minima
-from aggfit.core import display
+from aggfit.core import display, saved
 from aggfit.core.arrays import Bools, Floats
 from aggfit.core.inputs import as_row, criteria_index, criteria_tuple
 from aggfit.core.parameters import require_criteria
+from aggfit.scaling.fields import scaler_fields, scaler_from_fields
 from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, scaled_matrix
 
 Coalition = tuple[Hashable, ...]
@@ -163,9 +164,13 @@ class ChoquetModel:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model and its scaler as JSON, for `aggfit.load`."""
-        from aggfit.storage import save
-
-        save(self, path)
+        fields = {
+            "model": "choquet",
+            "coalitions": [np.flatnonzero(row).tolist() for row in self.members],
+            "masses": self.values.tolist(),
+            "scaler": scaler_fields(self.scaler),
+        }
+        saved.write(path, self.criteria, fields, version=1)
 
     def largest_terms(self, count: int) -> dict[Coalition, float]:
         """The `count` masses of greatest magnitude, the largest first."""
@@ -234,3 +239,19 @@ class ChoquetModel:
         if len(matrix) != 1:
             raise ValueError(f"{name} must be one alternative, but has {len(matrix)} rows.")
         return minima(matrix, self.members)[0] * self.values
+
+
+def choquet_from_fields(fields: saved.Fields) -> ChoquetModel:
+    """The model that `ChoquetModel.save` wrote."""
+    criteria = saved.criteria_of(fields)
+    saved.require_fields(fields, "scaler", "coalitions", "masses")
+    scaler = scaler_from_fields(fields["scaler"], criteria)
+    coalitions = saved.as_list(fields["coalitions"], "coalitions")
+    masses = saved.as_numbers(fields["masses"], "masses", len(coalitions))
+    members = np.zeros((len(coalitions), len(criteria)), dtype=bool)
+    for row, places in zip(members, coalitions, strict=True):
+        in_range = isinstance(places, list) and all(type(i) is int and 0 <= i < len(row) for i in places)
+        saved.require(in_range and 0 < len(set(places)) == len(places), f"{places!r} is not a coalition")
+        row[places] = True
+    saved.require(len(set(map(frozenset, coalitions))) == len(coalitions), "a coalition appears twice")
+    return ChoquetModel.from_terms(members, masses, criteria, scaler)

@@ -8,13 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aggfit.core import display
+from aggfit.core import display, saved
 from aggfit.core.arrays import Floats
 from aggfit.core.inputs import Criteria, as_row, criteria_index, criteria_table, criteria_tuple
 from aggfit.core.parameters import require_criteria
 from aggfit.means.generators import GeneratorLike, as_generator, weighted_terms
 from aggfit.means.tiers import row_weights
+from aggfit.scaling.fields import scaler_fields, scaler_from_fields
 from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, scaled_matrix
+
+SUM_ROUNDING = 1e-12
+"""Weights whose sum is this near 1 are not rescaled, or a saved model would change at each load."""
+SAVED_SUM_ERROR = 1e-9
+"""Saved weights whose sum is further than this from 1 have been altered."""
 
 
 class StableMean:
@@ -86,9 +92,19 @@ class StableMean:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model and its scaler as JSON, for `aggfit.load`. A user's own g can't be saved."""
-        from aggfit.storage import save
-
-        save(self, path)
+        if callable(self.generator):
+            raise ValueError(
+                "A mean with your own generator function can't be saved, because the file holds no code. "
+                "Use a named generator or a power, or keep the weights and build the StableMean again."
+            )
+        fields = {
+            "model": "stable_mean",
+            "generator": self.generator if isinstance(self.generator, str) else float(self.generator),
+            "weights": self._tiers[0].tolist(),
+            "fallback_weights": self._tiers[1:].tolist(),
+            "scaler": scaler_fields(self.scaler),
+        }
+        saved.write(path, self.criteria, fields, version=1)
 
     def __repr__(self) -> str:
         return f"StableMean({self._formula()})"
@@ -134,6 +150,18 @@ class StableMean:
         return pd.Series(values, criteria_index(self.criteria), name=name, copy=True)
 
 
+def mean_from_fields(fields: saved.Fields) -> StableMean:
+    """The model that `StableMean.save` wrote."""
+    criteria = saved.criteria_of(fields)
+    saved.require_fields(fields, "scaler", "generator", "weights", "fallback_weights")
+    scaler = scaler_from_fields(fields["scaler"], criteria)
+    stored = [fields["weights"], *saved.as_list(fields["fallback_weights"], "fallback_weights")]
+    tiers = [saved.as_numbers(tier, "weights", len(criteria)) for tier in stored]
+    for tier in tiers:
+        saved.require(abs(tier.sum() - 1) < SAVED_SUM_ERROR, "the weights do not sum to 1")
+    return StableMean(tiers[0], criteria, fields["generator"], tiers[1:], scaler)
+
+
 def _default_criteria(weights: Any) -> Iterable[Hashable]:
     return list(weights.keys()) if isinstance(weights, Mapping | pd.Series) else range(np.size(weights))
 
@@ -172,5 +200,4 @@ def _weighting(given: Any, criteria: Criteria, name: str) -> Floats:
     total = weights.sum()
     if not 0 < total < np.inf:
         raise ValueError(f"{name} sums to {total:g}. Give numbers with a positive, finite sum.")
-    # Dividing by a sum that is 1 but for rounding would change a saved model each time it is loaded.
-    return weights if abs(total - 1) < 1e-12 else weights / total
+    return weights if abs(total - 1) < SUM_ROUNDING else weights / total

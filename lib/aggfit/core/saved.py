@@ -1,0 +1,126 @@
+"""What every saved model shares: the JSON file, its labels, and checks of its fields.
+
+docs/files.md describes the format. Each model writes and reads its own fields.
+"""
+
+import datetime
+import json
+import math
+import os
+from collections.abc import Collection, Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aggfit.core.arrays import Floats
+from aggfit.core.atomic import write_text
+from aggfit.core.inputs import Criteria, criteria_tuple
+
+FORMAT = "aggfit"
+NEWEST_VERSION = 1
+
+Fields = dict[str, Any]
+"""A JSON object. In a file that is being read, a value may be anything."""
+
+
+def write(path: str | os.PathLike[str], criteria: Criteria, fields: Fields, *, version: int) -> None:
+    """Write a model's fields, one to a line. The file is replaced in one step, or left as it was.
+
+    `version` is the oldest format that can hold the model, so that older releases read all that they can.
+    """
+    document = {"format": FORMAT, "version": version, "criteria": encode(list(criteria)), **fields}
+    lines = [f' "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items()]
+    write_text(Path(path).expanduser(), "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read(path: str | os.PathLike[str]) -> Fields:
+    """A file's fields, once it is known to be a saved model in a format that this release reads."""
+    name = os.fspath(path)
+    try:
+        fields = json.loads(Path(path).expanduser().read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{name} is damaged, or is not a saved model: it is not JSON ({error}). Save the model again."
+        ) from None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise ValueError(f"{name} is not a saved aggfit model. Give a file that model.save wrote.")
+    version = fields.get("version")
+    if type(version) is not int or version < 1:
+        raise damaged(path, f"its format version is {version!r}")
+    if version > NEWEST_VERSION:
+        raise ValueError(
+            f"{name} has format version {version}, which is newer than the version {NEWEST_VERSION} that "
+            "this aggfit reads. Upgrade aggfit."
+        )
+    return fields
+
+
+def damaged(path: str | os.PathLike[str], problem: str) -> ValueError:
+    return ValueError(f"{os.fspath(path)} is damaged: {problem.rstrip('.')}. Save the model again.")
+
+
+def encode(value: object) -> object:
+    """JSON for a label or a parameter. A type that JSON lacks becomes {type: content}."""
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, datetime.datetime):
+        return {"timestamp": value.isoformat()}
+    if isinstance(value, datetime.date):
+        return {"date": value.isoformat()}
+    if isinstance(value, tuple):
+        return {"tuple": encode(list(value))}
+    if isinstance(value, Mapping):
+        return {"dict": [encode(list(item)) for item in value.items()]}
+    if isinstance(value, range) or (isinstance(value, Collection) and not isinstance(value, Hashable)):
+        return [encode(item) for item in value]
+    raise ValueError(f"The label {value!r} can't be saved. Name the criteria with text, numbers or dates.")
+
+
+def decode(value: object) -> Any:
+    """The label or parameter that `encode` was given."""
+    match value:
+        case list():
+            return [decode(item) for item in value]
+        case {"tuple": list(items)}:
+            return tuple(decode(items))
+        case {"dict": list(items)}:
+            return dict(decode(items))
+        case {"timestamp": str(text)}:
+            return pd.Timestamp(text)
+        case {"date": str(text)}:
+            return datetime.date.fromisoformat(text)
+    require(not isinstance(value, dict), f"{value!r} is not a label")
+    return value
+
+
+def criteria_of(fields: Fields) -> Criteria:
+    require_fields(fields, "criteria")
+    return criteria_tuple(decode(as_list(fields["criteria"], "criteria")))
+
+
+def as_list(value: object, name: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise ValueError(f"{name!r} must be a list")
+    return value
+
+
+def as_numbers(value: object, name: str, count: int) -> Floats:
+    numbers = as_list(value, name)
+    finite = all(type(number) in (int, float) and math.isfinite(number) for number in numbers)
+    require(finite and len(numbers) == count, f"{name!r} must hold {count} finite numbers")
+    return np.array(numbers, dtype=float)
+
+
+def require_fields(fields: object, *names: str, owner: str = "it") -> None:
+    for name in names:
+        require(isinstance(fields, dict) and name in fields, f"{owner} has no {name!r}")
+
+
+def require(condition: bool, problem: str) -> None:
+    """`problem` ends the sentence "The file is damaged: …", which `load` begins."""
+    if not condition:
+        raise ValueError(problem)
