@@ -16,7 +16,7 @@ from analysis.harness import results
 from analysis.harness.parameters import COMMON, reject_misspelt
 from analysis.harness.runner import Task, Trial, run_trials
 from analysis.harness.settings import Setting, checked_changes, load, require_known
-from analysis.reporting import figures, tables
+from analysis.reporting import figures, layout, tables
 
 PROFILES = {
     "stored": "the trials are read from `data/results`",
@@ -131,13 +131,16 @@ class Study:
         labels: Mapping[str, str] | None = None,
         digits: int = 2,
     ) -> Markdown:
-        """Write a table from `tables.summarise` as .csv, .md and .tex, and return it for display."""
+        """Write a table from `tables.summarise` where `layout` says, and return it for display."""
         readable = tables.side_by_side(tidy, row_label, labels or {}, digits)
         stamped = tidy.assign(backend=self.backends_used)
-        return Markdown(tables.save(self.output / "figures" / name, stamped, readable, title))
+        stem = layout.stem(self.output, name)
+        return Markdown(tables.save(stem, stamped, readable, title, tex=layout.is_for_print(name)))
 
     def save_figure(self, name: str, figure: Figure) -> None:
-        figures.save(self.output / "figures" / name, figure, self.backends_used)
+        figures.save(
+            layout.stem(self.output, name), figure, self.backends_used, pdf=layout.is_for_print(name)
+        )
 
     def _repr_markdown_(self) -> str:
         text = f"Backend `{self.backend}`."

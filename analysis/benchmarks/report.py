@@ -14,15 +14,16 @@ from analysis.reporting.tables import number
 
 
 def write(folder: Path, measurements: pd.DataFrame) -> str:
-    """Write every table and plot, and return the two tables of verdicts as Markdown."""
+    """Write every table and plot under `folder`/benchmarks, and return the verdicts as Markdown."""
+    folder = folder / "benchmarks"
     verdicts, duels = judge(measurements), against_peers(measurements)
     origin = {key: "; ".join(sorted(set(measurements[key]))) for key in ("machine", "versions", "commit")}
     title = f"Targets, with open solvers and one thread, on {origin['machine']}."
-    shown = [tables.save(folder / "benchmark_targets", verdicts, _verdicts(verdicts), title)]
+    shown = [tables.save(folder / "benchmark_targets", verdicts, _verdicts(verdicts), title, tex=False)]
     title = (
         f"At the largest n that each peer finished. The target: {PEER_SPEED_UP}× sooner, with no more error."
     )
-    shown.append(tables.save(folder / "benchmark_speed_ups", duels, _readable(duels), title))
+    shown.append(tables.save(folder / "benchmark_speed_ups", duels, _readable(duels), title, tex=False))
 
     cases = _in_order(measurements, list(CASES)).drop(columns="n")
     settings = {
@@ -30,17 +31,17 @@ def write(folder: Path, measurements: pd.DataFrame) -> str:
     }
     cases.insert(1, "settings", cases["case"].map(settings))
     title = f"Every case, at commit {origin['commit']}, with {origin['versions']}."
-    tables.save(folder / "benchmark_cases", cases, _readable(cases), title)
+    tables.save(folder / "benchmark_cases", cases, _readable(cases), title, tex=False)
 
     labels = {name: learner.label for name, learner in (PEERS | OURS).items()}
     fits = _in_order(measurements, list(labels)).rename(columns={"case": "learner"})
     fits = fits.assign(learner=fits["learner"].map(labels)).sort_values("n", kind="stable")
     title = f"Monotone fits to {ROWS} scores. The error is the mean absolute one, on held-out rows."
-    tables.save(folder / "benchmark_peers", fits, _readable(fits), title)
+    tables.save(folder / "benchmark_peers", fits, _readable(fits), title, tex=False)
 
     figures.use_style()
-    figures.save(folder / "benchmark_targets", plots.targets(verdicts))
-    figures.save(folder / "benchmark_peers", plots.peers(fits))
+    figures.save(folder / "benchmark_targets", plots.targets(verdicts), pdf=False)
+    figures.save(folder / "benchmark_peers", plots.peers(fits), pdf=False)
     return "\n".join(shown)
 
 

@@ -12,7 +12,6 @@ import pandas as pd
 from analysis import ROOT
 from analysis.harness import results
 
-_PAPERS = ("herin_", "beliakov_")
 _UNWANTED_OUTPUT = {
     "another backend": r"Backend `(?!open`)|Falling back from Gurobi|Restricted license",
     "a warning or an error": r'"name": "stderr"|"output_type": "error"',
@@ -20,14 +19,18 @@ _UNWANTED_OUTPUT = {
 
 
 def faults(root: Path) -> Iterator[str]:
-    checks = {
-        f"{results.FOLDER}/*.csv": _result_faults,
-        "figures/*": _figure_faults,
-        "notebooks/*.ipynb": _notebook_faults,
-        "notebooks/[!.]*/*.ipynb": _notebook_faults,
-    }
-    for pattern, check in checks.items():
-        for path in sorted(root.glob(pattern)):
+    """What is wrong in each folder, at any depth. So is finding nothing there to check."""
+    checks = [
+        (results.FOLDER, {".csv"}, _result_faults),
+        (Path("figures"), {".csv", ".png", ".pdf"}, _figure_faults),  # a .md or .tex comes with its .csv
+        (Path("notebooks"), {".ipynb"}, _notebook_faults),
+    ]
+    for folder, suffixes, check in checks:
+        found = [path for path in sorted((root / folder).rglob("*")) if path.suffix in suffixes]
+        found = [path for path in found if path.parent.name != ".ipynb_checkpoints"]
+        if not found:
+            yield f"{folder} holds nothing to check"
+        for path in found:
             yield from (f"{path.relative_to(root)} {fault}" for fault in check(path))
 
 
@@ -42,11 +45,9 @@ def _result_faults(path: Path) -> Iterator[str]:
 def _figure_faults(path: Path) -> Iterator[str]:
     if path.suffix == ".csv":
         backends = _backends_in(path)
-    elif path.suffix in (".png", ".pdf"):
-        backends = {name.decode() for name in re.findall(rb"backend=([\w+]+);", path.read_bytes())}
     else:
-        return  # a table's .md and .tex are written with its .csv
-    if backends or path.name.startswith(_PAPERS):
+        backends = {name.decode() for name in re.findall(rb"backend=([\w+]+);", path.read_bytes())}
+    if backends or not path.name.startswith("benchmark_"):  # the benchmarks take no other backend
         yield from _backend_faults(backends)
 
 

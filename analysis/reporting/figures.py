@@ -33,10 +33,10 @@ def use_style() -> None:
     )
 
 
-def save(stem: Path, figure: Figure, backend: str = "open") -> None:
-    """Write `stem`.pdf and `stem`.png. Their metadata hold the backend, but no date or version."""
-    for kind, fields in _CLEARED.items():
+def save(stem: Path, figure: Figure, backend: str = "open", *, pdf: bool = True) -> None:
+    """Write `stem`.png and perhaps `stem`.pdf. Their metadata hold the backend, but no date or version."""
+    for kind in ("png", "pdf") if pdf else ("png",):
         content = BytesIO()
-        metadata = dict.fromkeys(fields) | {"Keywords": f"backend={backend};"}
+        metadata = dict.fromkeys(_CLEARED[kind]) | {"Keywords": f"backend={backend};"}
         figure.savefig(content, format=kind, dpi=150, metadata=metadata)
         write(stem.with_name(f"{stem.name}.{kind}"), content.getvalue())

@@ -57,12 +57,13 @@ def side_by_side(tidy: pd.DataFrame, row_label: str, labels: Mapping[str, str], 
     return table.reset_index()
 
 
-def save(stem: Path, tidy: pd.DataFrame, readable: pd.DataFrame, title: str) -> str:
-    """Write the .csv, .md and .tex, and return the Markdown."""
+def save(stem: Path, tidy: pd.DataFrame, readable: pd.DataFrame, title: str, *, tex: bool = True) -> str:
+    """Write the .csv, the .md and perhaps the .tex, and return the Markdown."""
     text = f"{title}\n\n{markdown(readable)}\n"
     write(Path(f"{stem}.csv"), tidy.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
     write(Path(f"{stem}.md"), text)
-    write(Path(f"{stem}.tex"), latex(readable, title))
+    if tex:
+        write(Path(f"{stem}.tex"), latex(readable, title))
     return text
 
 

@@ -39,7 +39,7 @@ def _with_tables(source: Path, root: Path) -> str:
     content = parse(markdown_html(source.read_text(encoding="utf-8")))
     for link in content.select("p > a[href$='.md']:only-child"):
         table = (source.parent / str(link["href"])).resolve()
-        is_generated = table.parent == root / "figures" and table.is_file()
+        is_generated = root / "figures" in table.parents and table.is_file()
         if is_generated and link.parent and link.parent.get_text() == link.get_text():
             link.parent.replace_with(parse(_table_html(table)))
     return str(content)

@@ -124,7 +124,7 @@ def test_a_chosen_case_is_merged_into_the_stored_table(tmp_path, monkeypatch):
     kept, new = store.load(tmp_path).to_dict("records")
     assert (kept["seconds"], kept["commit"], new["stopped"]) == (1000, "0012345678", "")
     assert new["error"] < 0.15 and new["violation"] < 1e-6
-    verdicts = pd.read_csv(tmp_path / "figures/benchmark_targets.csv")["verdict"]
+    verdicts = pd.read_csv(tmp_path / "figures/benchmarks/benchmark_targets.csv")["verdict"]
     assert verdicts.value_counts().to_dict() == {"not run": len(TARGETS) - 1, "met": 1}
 
 

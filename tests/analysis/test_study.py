@@ -112,12 +112,14 @@ def write_everything(backend="open"):
     thirds(study)
     study.save_table("herin_table", tidy, title="A table.", row_label="n")
     study.save_figure("herin_figure", Figure(figsize=(1, 1)))
+    study.save_table("extended_table", tidy, title="A table.", row_label="n")
+    study.save_figure("herin_sensitivity", Figure(figsize=(1, 1)))
 
 
 def test_a_second_run_touches_no_file(root):
     write_everything()
     files = [path for path in root.rglob("*") if path.is_file()]
-    assert len(files) == 7
+    assert len(files) == 10  # the last two have no .tex or .pdf
     for path in files:
         os.utime(path, (0, 0))
     write_everything()
@@ -126,10 +128,20 @@ def test_a_second_run_touches_no_file(root):
 
 def test_the_audit_finds_each_kind_of_file_from_another_backend(root):
     write_everything()
-    assert list(audit.faults(root)) == []
+    assert list(audit.faults(root)) == ["notebooks holds nothing to check"]
     write_everything("auto")
-    flagged = sorted(fault.split()[0].rpartition("/")[2] for fault in audit.faults(root))
-    assert flagged == ["herin_figure.pdf", "herin_figure.png", "herin_scaling.csv", "herin_table.csv"]
+    assert [fault.split()[0] for fault in audit.faults(root) if "auto" in fault] == [
+        "data/results/herin_scaling.csv",
+        "figures/beyond/extended_table.csv",
+        "figures/herin_figure.pdf",
+        "figures/herin_figure.png",
+        "figures/herin_table.csv",
+        "figures/sensitivity/herin_sensitivity.png",
+    ]
+
+
+def test_the_audit_fails_where_there_is_nothing_to_check(tmp_path):
+    assert [fault.split()[0] for fault in audit.faults(tmp_path)] == ["data/results", "figures", "notebooks"]
 
 
 @pytest.mark.parametrize(
@@ -145,10 +157,10 @@ def test_the_audit_reads_notebooks(tmp_path, source, count, text, faults):
     outputs = [{"output_type": "stream", "name": "stdout", "text": text}]
     cell = {"cell_type": "code", "id": "a", "source": source, "execution_count": count, "outputs": outputs}
     cells = [cell | {"metadata": {"tags": ["parameters"]}}]
-    (tmp_path / "notebooks").mkdir()
+    (tmp_path / "notebooks/two/deep").mkdir(parents=True)
     notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
-    (tmp_path / "notebooks" / "index.ipynb").write_text(json.dumps(notebook))
-    assert len(list(audit.faults(tmp_path))) == faults
+    (tmp_path / "notebooks/two/deep/index.ipynb").write_text(json.dumps(notebook))
+    assert sum(fault.startswith("notebooks") for fault in audit.faults(tmp_path)) == faults
 
 
 def test_a_real_run_says_what_produced_it_but_not_where(tmp_path):
