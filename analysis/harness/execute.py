@@ -6,11 +6,11 @@ import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
 import papermill
+from nbclient.exceptions import DeadKernelError
 
 from analysis import BUILD
 from analysis.harness.files import write
@@ -31,19 +31,19 @@ def execute(notebook: Path, destination: Path, parameters: Mapping[str, Any]) ->
     known = declared(notebook)
     for name in parameters:
         require_known(f"parameter of {notebook.name}", name, known)
-    with TemporaryDirectory() as scratch:
-        executed = papermill.execute_notebook(
-            notebook,
-            Path(scratch, notebook.name),
-            parameters=dict(parameters),
-            kernel_name="python3",
-            cwd=notebook.resolve().parent,
-            progress_bar=False,
-            request_save_on_cell_execute=False,
-            stderr_file=sys.stderr,  # the trials' progress
-            extra_arguments=["--log-level=CRITICAL"],  # else shutting down can log a KeyboardInterrupt
-            kernel_manager_class=AsyncOwnKernel,
-        )
+    # Papermill would take a path for a template, and fail on braces in it. So it is given none.
+    executed = papermill.execute_notebook(
+        nbformat.read(notebook, as_version=4),
+        None,
+        parameters=dict(parameters),
+        kernel_name="python3",
+        cwd=notebook.resolve().parent,
+        progress_bar=False,
+        request_save_on_cell_execute=False,
+        stderr_file=sys.stderr,  # the trials' progress
+        extra_arguments=["--log-level=CRITICAL"],  # else shutting down can log a KeyboardInterrupt
+        kernel_manager_class=AsyncOwnKernel,
+    )
     write(destination, nbformat.writes(_without_run_details(executed)) + "\n")
 
 
@@ -76,6 +76,11 @@ def main(arguments: list[str] | None = None) -> None:
             execute(notebook, notebook if options.refresh else copy, parameters | dict(options.own))
         except (ValueError, OSError, papermill.PapermillExecutionError) as error:
             sys.exit(f"{notebook}: {error}")
+        except DeadKernelError:
+            sys.exit(
+                f"{notebook}: the kernel died, perhaps for lack of memory. Finished trials are kept: "
+                "run the same command to resume, with fewer JOBS if memory was short."
+            )
         except KeyboardInterrupt:
             sys.exit("Interrupted. Finished trials are kept: run the same command to resume.")
         saved = "refreshed" if options.refresh else f"executed as {os.path.relpath(copy)}"

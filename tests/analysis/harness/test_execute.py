@@ -43,3 +43,18 @@ def test_a_failed_run_leaves_no_notebook_that_looks_whole(notebook, tmp_path):
     with pytest.raises(SystemExit, match="ZeroDivisionError"):
         execute.main([str(notebook), "-p", "tol=0"])
     assert list(tmp_path.rglob("*.ipynb")) == [notebook]
+
+
+@pytest.mark.parametrize("name", ["{}", "{profile}", "a{b"])
+def test_braces_in_a_path_are_only_text(notebook, tmp_path, name):
+    moved = notebook.parent.rename(tmp_path / name) / notebook.name
+    moved = moved.rename(moved.with_stem(name))
+    destination = tmp_path / "out" / name / moved.name
+    execute.execute(moved, destination, {"profile": name})
+    assert nbformat.read(destination, 4).cells[-1].outputs[0].text.startswith(f"{name} 1.0")
+
+
+def test_a_dead_kernel_gives_a_message(notebook):
+    nbformat.write(new_notebook(cells=[new_code_cell("import os; os._exit(1)")]), notebook)
+    with pytest.raises(SystemExit, match=r"essay\.ipynb: the kernel died"):
+        execute.main([str(notebook)])

@@ -1,13 +1,16 @@
 import importlib
 import os
+import re
 import subprocess
 import sys
 import time
+from functools import partial
 from uuid import uuid4
 
 import psutil
 import pytest
 
+from analysis import ROOT
 from analysis.harness.runner import grid, run_trials
 
 TRIALS = '''
@@ -177,3 +180,25 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(toy, tmp_pa
         (toy.folder / "maths.py").write_text("def power(x): return x**3")
         with pytest.raises(RuntimeError, match="other code"):
             toy.run(range(8), scheduler=cluster.scheduler_address)
+
+
+def test_the_documented_dask_command_gives_each_core_a_process_of_one_thread(monkeypatch):
+    command = pytest.importorskip("distributed.cli.dask_worker")
+    threads = []
+
+    def record(*arguments, nthreads, **options):
+        threads.append(nthreads)
+        if len(threads) == 8 or nthreads != 1:
+            raise InterruptedError  # before anything starts
+
+    monkeypatch.setattr(command, "Nanny", record)
+    monkeypatch.setattr(command, "CPU_COUNT", 8)
+    monkeypatch.setattr(command.gc, "set_threshold", lambda *limits: None)
+    monkeypatch.setattr(command, "nprocesses_nthreads", partial(command.nprocesses_nthreads, 8))
+    monkeypatch.setattr(command, "enable_proctitle_on_current", lambda: None)
+    monkeypatch.setattr(command, "enable_proctitle_on_children", lambda: None)
+    manual = (ROOT / "docs" / "reproducing.md").read_text(encoding="utf-8")
+    flags = re.search(r"dask worker \S+ ([^#\n]+)", manual)[1].split()
+    with pytest.raises(InterruptedError):
+        command.main(["tcp://127.0.0.1:8786", *flags], standalone_mode=False)
+    assert threads == [1] * 8
