@@ -17,6 +17,9 @@ endif
 
 export AGGFIT_SCHEDULER = $(SCHEDULER)
 export JUPYTER_PREFER_ENV_PATH = 1
+# Of all the kernels and workers of one run, the first to fall back from Gurobi makes this file and says so.
+export AGGFIT_FALLBACK_FLAG := $(shell mktemp -u)
+test lab: AGGFIT_FALLBACK_FLAG =
 unexport MPLBACKEND  # any other than Jupyter's own drops the inline figures
 
 INDEX = notebooks/index.ipynb

@@ -1,20 +1,16 @@
+import logging
+import subprocess
 import sys
-import threading
 import warnings
 
 import numpy as np
 import pytest
 
-from aggfit.backends import FallbackWarning, Program, Solution, Solver, SolverError, fallback, gurobi, highs
+import aggfit
+from aggfit.backends import FallbackWarning, Program, Solution, Solver, SolverError, gurobi, highs, piqp
 
 LP = Program(np.array([1.0, 2]), 0, 5, np.ones((1, 2)), row_lower=1)
 QP = Program(-np.ones(2), 0, 5, hessian=np.eye(2))
-
-
-@pytest.fixture(autouse=True)
-def fresh_process(monkeypatch):
-    monkeypatch.setattr(fallback, "_announced", set())
-    monkeypatch.setattr(gurobi, "_local", threading.local())
 
 
 @pytest.fixture(params=["not installed", "no valid licence"])
@@ -71,3 +67,80 @@ def test_piqp_takes_no_lp():
 def test_a_misspelt_backend_lists_the_choices():
     with pytest.raises(ValueError, match=r"backend must be one of .*'highs'.* not 'HiGHS'"):
         Solver("HiGHS")
+
+
+def hard_lp():
+    rng = np.random.default_rng(0)
+    return Program(rng.normal(size=80), -1, 1, rng.normal(size=(80, 80)), -1, 1)
+
+
+def test_gurobi_solves_the_singular_qps_of_an_ordinary_table(gurobipy, caplog):
+    """Rounding makes this table's Gram matrices look non-convex, which once stalled the fit."""
+    rng = np.random.default_rng(0)
+    X = rng.random((200, 5))
+    y = 0.3 * X[:, 0] + 0.2 * X[:, 1:].mean(1) + 0.3 * X[:, 1:3].min(1) + 0.2 * X[:, 2:].min(1)
+    y += rng.normal(0, 0.03, 200)
+    with caplog.at_level(logging.INFO, "aggfit"), warnings.catch_warnings(action="ignore"):
+        fit = aggfit.ChoquetRegressor().fit(X, y)
+    assert "gurobi" in fit.report_.backends
+    assert "PSD" not in caplog.text
+    assert "work limit" not in caplog.text
+
+
+def test_gurobi_refuses_a_non_convex_qp(gurobipy):
+    with pytest.raises(SolverError, match="not positive semi-definite"):
+        Solver("gurobi").solve(Program([0, 0], -1, 1, hessian=[[0, 1], [1, 0]]))
+
+
+def test_past_its_work_limit_gurobi_gives_way(gurobipy, monkeypatch):
+    monkeypatch.setattr(gurobi, "_LEAST_WORK", 0)
+    assert Solver("gurobi").solve(hard_lp()).objective < 0  # what its size allows is enough
+    monkeypatch.setattr(gurobi, "_WORK_PER_OPERATION", 1e-12)
+    solver = Solver()
+    with pytest.warns(FallbackWarning, match="work limit"):
+        solver.solve(hard_lp())
+    assert solver.used == ("highs",)
+
+
+def test_past_its_iteration_limit_highs_tries_its_other_method(monkeypatch):
+    expected = Solver("highs").solve(hard_lp()).objective
+    monkeypatch.setattr(highs, "_ITERATIONS_PER_VARIABLE_OR_ROW", 0)
+    monkeypatch.setattr(highs, "_LEAST_SIMPLEX_ITERATIONS", 5)
+    with pytest.raises(SolverError, match="Iteration limit"):
+        highs.solve(hard_lp(), None)
+    assert Solver("highs").solve(hard_lp()).objective == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("iterations", "n_answers"), [(100, 1), (1, 2)])
+def test_each_answer_is_checked_once(iterations, n_answers, monkeypatch):
+    checked = []
+
+    def check(solution, check=Solution.check):
+        checked.append(solution)
+        return check(solution)
+
+    monkeypatch.setattr(Solution, "check", check)
+    monkeypatch.setitem(piqp._SETTINGS, "max_iter", iterations)
+    assert Solver("piqp").solve(QP).objective == pytest.approx(-1)
+    assert len(checked) == n_answers
+
+
+def what_a_new_process_says():
+    code = (
+        "import sys; sys.modules['gurobipy'] = None\n"
+        "from aggfit.backends import Program, Solver\n"
+        "for _ in range(3): Solver().solve(Program([1], 0, 1))"
+    )
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stderr
+
+
+def test_the_warning_is_one_line_with_no_source():
+    (line,) = what_a_new_process_says().splitlines()
+    assert "FallbackWarning: Falling back from Gurobi" in line
+    assert ".py" not in line
+
+
+def test_processes_that_share_a_flag_say_it_once_and_plainly(monkeypatch, tmp_path):
+    monkeypatch.setenv("AGGFIT_FALLBACK_FLAG", str(tmp_path / "flag"))
+    (line,) = (what_a_new_process_says() + what_a_new_process_says()).strip().splitlines()
+    assert line.startswith("Falling back from Gurobi")

@@ -7,16 +7,18 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.optimize import linprog, lsq_linear
 
+import aggfit
 from aggfit.backends import Program, Solution, Solver, SolverError
 
 
 def solve(backend, program, basis=None):
-    try:
-        return Solver(backend).solve(program, basis)
-    except SolverError as error:
-        if backend == "gurobi" and ("no valid licence" in str(error) or "not installed" in str(error)):
-            pytest.skip("Gurobi is not available")
-        raise
+    return Solver(backend).solve(program, basis)
+
+
+@pytest.fixture(autouse=True)
+def skip_gurobi_without_a_licence(request):
+    if hasattr(request.node, "callspec") and request.node.callspec.params.get("backend") == "gurobi":
+        request.getfixturevalue("gurobipy")
 
 
 def textbook_lp():
@@ -92,13 +94,17 @@ def test_nan_never_reaches_a_solver():
         Program(np.ones(1), np.nan, 1)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_gurobi_takes_a_singular_hessian_as_convex(seed):
-    """Scores of 133 rows on 31 coalitions: rounding leaves the Gram matrix a little indefinite."""
-    rng = np.random.default_rng(seed)
-    X = rng.random((133, 5))
-    coalitions = [[i for i in range(5) if code >> i & 1] for code in range(1, 32)]
-    features = np.column_stack([X[:, coalition].min(axis=1) for coalition in coalitions])
-    features *= np.logspace(0, -6, 31)
-    program = Program(-X.mean(axis=1), -1, 1, np.ones((1, 133)), 0, 0, features @ features.T)
-    assert solve("gurobi", program).objective == pytest.approx(solve("piqp", program).objective)
+@pytest.mark.parametrize("backend", ["gurobi", "highs", "piqp"])
+@pytest.mark.parametrize("method", ["l1", "l2", "reweighted_l2"])
+def test_a_backend_named_outright_fits_alone_and_agrees(method, backend):
+    rng = np.random.default_rng(0)
+    X = rng.random((30, 4))
+    y = (X[:, 0] + X[:, 1:3].min(axis=1)) / 2 + rng.normal(0, 0.05, 30)
+    named = aggfit.ChoquetRegressor(method=method, C=10, backend=backend)
+    if (method, backend) == ("l1", "piqp"):
+        with pytest.raises(SolverError, match="piqp: it is only used for quadratic programs"):
+            named.fit(X, y)
+        return
+    literal = aggfit.ChoquetRegressor(method=method, C=10, backend="open", formulation="literal")
+    assert named.fit(X, y).report_.backends == (backend,)
+    assert named.report_.objective == pytest.approx(literal.fit(X, y).report_.objective, rel=1e-5)

@@ -1,11 +1,17 @@
 """The chain of solvers: try each in turn, check its answer, and remember who gave up."""
 
 import logging
+import os
+import sys
+import threading
 import warnings
 from importlib import import_module
+from pathlib import Path
+from types import ModuleType
 
-from aggfit.backends.program import Basis, Program, Solution, SolverError
+from aggfit.backends.program import Attempt, Basis, Program, Solution, SolverError
 
+# Each name in a chain is a module beside this one. docs/extending.md says what it must hold.
 _CHAINS = {
     "auto": ("gurobi", "highs", "piqp"),
     "open": ("highs", "piqp"),
@@ -14,19 +20,46 @@ _CHAINS = {
     "piqp": ("piqp",),
 }
 BACKENDS = tuple(_CHAINS)
+"""The values that `backend` may take."""
 
 _log = logging.getLogger("aggfit")
-_announced: set[str] = set()
+_first_notice = threading.Lock()  # never released, so one thread of the process gets it, once
 
 
 class FallbackWarning(UserWarning):
-    """Gurobi could not be used, so an open solver took over. Given once per process."""
+    """Gurobi could not be used, so an open solver took over. Given once per process.
+
+    Examples
+    --------
+    The optimum is the same, so it is safe to silence:
+
+    >>> with warnings.catch_warnings(action="ignore", category=FallbackWarning):
+    ...     solution = Solver().solve(Program([1, 2], lower=1, upper=5))
+    >>> solution.objective
+    3.0
+    """
 
 
 class Solver:
     """Solves the programs of one fit. A solver that gave up on an LP (or a QP) is not asked for another.
 
-    Each name in a chain is a module beside this one, with `suits(program)` and `solve(program, basis)`.
+    Parameters
+    ----------
+    backend : {"auto", "open", "gurobi", "highs", "piqp"}
+        "auto" tries Gurobi, HiGHS and PIQP in turn, and "open" the last two. The others name one solver.
+
+    Attributes
+    ----------
+    used : tuple of str
+        The solvers whose answers were returned, in order of first use.
+
+    Examples
+    --------
+    >>> solver = Solver("open")
+    >>> solver.solve(Program([1, 2], lower=1, upper=5)).x
+    array([1., 1.])
+    >>> solver.used
+    ('highs',)
     """
 
     def __init__(self, backend: str = "auto") -> None:
@@ -34,41 +67,95 @@ class Solver:
             raise ValueError(f"backend must be one of {', '.join(map(repr, BACKENDS))}, not {backend!r}.")
         self._chain = _CHAINS[backend]
         self._gave_up: set[tuple[str, str]] = set()
+        self._sessions: dict[str, Attempt] = {}
         self.used: tuple[str, ...] = ()
 
     def solve(self, program: Program, basis: Basis | None = None) -> Solution:
-        """A checked optimum. `basis`, from an earlier solution, gives an LP a warm start."""
+        """Find the optimum, and check it.
+
+        Parameters
+        ----------
+        program : Program
+        basis : Basis, optional
+            A warm start for an LP, from an earlier solution.
+
+        Returns
+        -------
+        Solution
+            The first answer that passes `Solution.check`.
+
+        Raises
+        ------
+        SolverError
+            If no solver of the chain gives one. The message has each solver's reason.
+
+        Examples
+        --------
+        The point of x + y ≥ 1 that is nearest to the origin:
+
+        >>> program = Program([0, 0], -9, 9, matrix=[[1, 1]], row_lower=1, hessian=[[1, 0], [0, 1]])
+        >>> Solver("open").solve(program).x.round(6)
+        array([0.5, 0.5])
+        """
         kind = "LP" if program.hessian is None else "QP"
-        modules = {name: import_module(f"aggfit.backends.{name}") for name in self._chain}
-        names = [name for name in self._chain if len(self._chain) == 1 or modules[name].suits(program)]
+        is_alone = len(self._chain) == 1
+        names = [name for name in self._chain if is_alone or _module(name).suits(program)]
         reasons = []
         for name in names:
             is_last = name == names[-1]
             if (name, kind) in self._gave_up and not is_last:
                 continue
-            try:
-                solution = modules[name].solve(program, basis).check()
-            except SolverError as error:
-                reasons.append(f"{name}: {error}")
-                self._gave_up.add((name, kind))
-                if not is_last:
-                    _announce(name, str(error))
-                continue
-            if name not in self.used:
-                self.used += (name,)
-            return solution
-        advice = ' Try backend="auto" or "open".' if len(self._chain) == 1 else ""
+            for attempt in self._attempts(name, program):
+                try:
+                    solution = attempt(program, basis).check()
+                except SolverError as error:
+                    reason = str(error)
+                    continue
+                if name not in self.used:
+                    self.used += (name,)
+                return solution
+            reasons.append(f"{name}: {reason}")
+            self._gave_up.add((name, kind))
+            if not is_last:
+                _announce(name, reason)
+        advice = ' Try backend="auto" or "open".' if is_alone else ""
         size = f"{len(program.cost)} variables and {len(program.row_lower)} rows"
         raise SolverError(f"Could not solve the {kind} with {size} ({'; '.join(reasons)}).{advice}")
 
+    def _attempts(self, name: str, program: Program) -> list[Attempt]:
+        """One solver's links of the chain: its usual method, then any others that it has."""
+        module = _module(name)
+        if hasattr(module, "Session") and name not in self._sessions:
+            self._sessions[name] = module.Session().solve
+        usual = self._sessions.get(name, module.solve)
+        others = module.retries(program) if hasattr(module, "retries") else []
+        return [usual, *others]
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"aggfit.backends.{name}")
+
 
 def _announce(name: str, reason: str) -> None:
+    """Log every fallback, and tell the user of the first one from Gurobi."""
     _log.info("Falling back from %s: %s", name, reason)
-    if name == "gurobi" and name not in _announced:
-        _announced.add(name)
-        warnings.warn(
-            f"Falling back from Gurobi to the open solvers, because {reason}. "
-            'The optimum is the same. Pass backend="open" to skip Gurobi.',
-            FallbackWarning,
-            stacklevel=3,
-        )
+    if name != "gurobi" or not _first_notice.acquire(blocking=False):
+        return
+    notice = f"Falling back from Gurobi to the open solvers, which reach the same optimum, because {reason}."
+    flag = os.environ.get("AGGFIT_FALLBACK_FLAG")
+    if flag:
+        _print_unless_flagged(notice, Path(flag))
+    else:
+        # No line of code is at fault, so the warning names none.
+        warnings.warn_explicit(notice, FallbackWarning, filename="<aggfit>", lineno=0, module=__name__)
+
+
+def _print_unless_flagged(notice: str, flag: Path) -> None:
+    """Of all the processes that share this file's name, only the one that creates it speaks."""
+    try:
+        flag.touch(exist_ok=False)
+    except FileExistsError:
+        return
+    except OSError as error:
+        _log.info("Other processes may repeat the notice: %s", error)
+    print(f"\n{notice}", file=sys.stderr, flush=True)  # a progress bar may be on the current line

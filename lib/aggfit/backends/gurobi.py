@@ -1,20 +1,51 @@
 """Gurobi, through gurobipy."""
 
-import threading
-from typing import Any
+import weakref
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import sparse
 
-from aggfit.backends.program import AT_LOWER, AT_UPPER, BASIC, Basis, Program, Solution, SolverError
+from aggfit.backends.licence import Seat
+from aggfit.backends.program import AT_LOWER, AT_UPPER, BASIC, FREE, Basis, Program, Solution, SolverError
+from aggfit.core.arrays import Bools, Floats, Integers
 
-_NO_LICENCE, _TOO_LARGE = 10009, 10010
-_PARAMETERS = {"FeasibilityTol": 1e-9, "OptimalityTol": 1e-9, "BarConvTol": 1e-12, "NonConvex": 0}
-# Rounding gives a singular hessian eigenvalues just below zero. Gurobi then calls the program non-convex,
-# and would search it by branch and bound for hours. Raising the diagonal by this share prevents that.
-_DIAGONAL_RISE = 1e-12
-_CODES = np.array([-1, 0, -2, -3])  # Gurobi's names for AT_LOWER, BASIC, AT_UPPER and FREE
-_local = threading.local()  # an environment takes a licence, and must not be shared between threads
+if TYPE_CHECKING:
+    import gurobipy
+
+_PARAMETERS = {
+    # Far tighter than our check, because a reweighting loop magnifies each step's error.
+    "FeasibilityTol": 1e-9,
+    "OptimalityTol": 1e-9,
+    "BarConvTol": 1e-12,
+    "NonConvex": 0,  # refuse a QP that looks non-convex, and don't search it by branch and bound
+    "Threads": 1,  # our programs are small and trials run side by side
+}
+# Rounding gives a singular hessian eigenvalues just below zero, and Gurobi then calls the program
+# non-convex. Raising the diagonal by this share prevents that. The answer is checked without the rise.
+_DIAGONAL_RISE = 1e-10
+
+# Gurobi counts work in units of very roughly a second. Unlike time, they don't depend on the machine's load.
+_LEAST_WORK = 1.0
+_WORK_PER_OPERATION = 1e-7
+
+# Gurobi's codes: of an error, of how a solve ended, and of a variable's or a row's state in a basis.
+_SIZE_LIMIT_EXCEEDED = 10010
+_OPTIMAL = 2
+_INTERRUPTED = 11
+_SUBOPTIMAL = 13  # by its tolerances, so our check may still pass
+_FAILURES = {
+    3: "it found the program infeasible",
+    4: "it found the program infeasible or unbounded",
+    5: "it found the program unbounded",
+    12: "it met numerical trouble",
+    16: "it reached its work limit",
+}
+_CODE_OF_STATE = {BASIC: 0, AT_LOWER: -1, AT_UPPER: -2, FREE: -3}
+_STATE_OF_CODE = {code: state for state, code in _CODE_OF_STATE.items()}
+_SLACK_ROW = 0
+_TIGHT_ROW = -1
 
 
 def suits(program: Program) -> bool:
@@ -22,61 +53,110 @@ def suits(program: Program) -> bool:
 
 
 def solve(program: Program, basis: Basis | None) -> Solution:
-    try:
-        import gurobipy
-    except ImportError as error:
-        raise SolverError("gurobipy is not installed") from error
-    try:
-        if not hasattr(_local, "env"):
-            _local.env = gurobipy.Env(params={"OutputFlag": 0})
-        with gurobipy.Model(env=_local.env) as model:
-            return _optimise(model, program, basis)
-    except gurobipy.GurobiError as error:
-        if error.errno == _TOO_LARGE:
-            raise SolverError("the problem is too large for the size-limited licence") from error
-        if error.errno == _NO_LICENCE:
-            raise SolverError(f"there is no valid licence: {error}") from error
-        raise SolverError(f"it failed: {error}") from error
+    return Session().solve(program, basis)
 
 
-def _optimise(model: Any, program: Program, basis: Basis | None) -> Solution:
+class Session:
+    """The solves of one fit. They share a licence seat, which is given back when the session is dropped."""
+
+    def __init__(self) -> None:
+        self._seat = Seat()
+        weakref.finalize(self, self._seat.release)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
+        """A copy, as for another process, takes a seat of its own."""
+        return type(self), ()
+
+    def solve(self, program: Program, basis: Basis | None) -> Solution:
+        try:
+            import gurobipy
+        except ImportError as error:
+            raise SolverError("gurobipy is not installed") from error
+        try:
+            with self._seat.taken() as environment, gurobipy.Model(env=environment) as model:
+                return _optimise(model, program, basis)
+        except gurobipy.GurobiError as error:
+            if error.errno == _SIZE_LIMIT_EXCEEDED:
+                raise SolverError("the problem is too large for the size-limited licence") from error
+            raise SolverError(f"it failed ({error})") from error
+
+
+@dataclass(frozen=True)
+class _Sides:
+    """Gurobi's rows have one side, so a row of ours that is bounded on both becomes two."""
+
+    row: Integers
+    side: Integers
+    bound: Floats
+    is_equation: Bools
+
+    @classmethod
+    def of(cls, program: Program) -> Self:
+        is_equation = program.row_lower == program.row_upper
+        with_upper = np.flatnonzero(np.isfinite(program.row_upper))
+        with_lower = np.flatnonzero(np.isfinite(program.row_lower) & ~is_equation)
+        row = np.r_[with_upper, with_lower]
+        side = np.r_[np.full(len(with_upper), AT_UPPER), np.full(len(with_lower), AT_LOWER)]
+        bound = np.r_[program.row_upper[with_upper], program.row_lower[with_lower]]
+        return cls(row, side, bound, is_equation[row])
+
+    def senses(self) -> np.ndarray:
+        return np.where(self.is_equation, "=", np.where(self.side == AT_UPPER, "<", ">"))
+
+    def are_tight(self, basis: Basis) -> Bools:
+        states = basis.rows[self.row]
+        return np.where(self.is_equation, states != BASIC, states == self.side)
+
+
+def _optimise(model: "gurobipy.Model", program: Program, basis: Basis | None) -> Solution:
     for name, value in _PARAMETERS.items():
         model.setParam(name, value)
-    # Our programs are small and trials run side by side, where waiting threads only cost time.
-    model.setParam("Threads", 1)
-    x = model.addMVar(len(program.cost), lb=program.lower, ub=program.upper)
-    hessian = None if program.hessian is None else sparse.csr_matrix(program.hessian) / 2
-    if hessian is not None:
-        hessian = hessian + sparse.diags(_DIAGONAL_RISE * hessian.diagonal())
-    model.setMObjective(hessian, program.cost, 0.0)
+    model.setParam("WorkLimit", _work_limit(program))
 
-    # Gurobi's rows have one side, so a row bounded on both becomes two.
-    equal = program.row_lower == program.row_upper
-    capped = np.flatnonzero(np.isfinite(program.row_upper))
-    floored = np.flatnonzero(np.isfinite(program.row_lower) & ~equal)
-    origin = np.r_[capped, floored]
-    side = np.r_[np.full(len(capped), AT_UPPER), np.full(len(floored), AT_LOWER)]
-    senses = np.where(equal[origin], "=", np.where(side == AT_UPPER, "<", ">"))
-    bounds = np.r_[program.row_upper[capped], program.row_lower[floored]]
-    rows = model.addMConstr(sparse.csr_matrix(program.matrix)[origin], x, senses, bounds)
-    if basis is not None and len(origin):
+    x = model.addMVar(len(program.cost), lb=program.lower, ub=program.upper)
+    model.setMObjective(_quadratic_part(program), program.cost, 0.0)  # type: ignore[arg-type]
+    sides = _Sides.of(program)
+    matrix = sparse.csr_matrix(program.matrix)[sides.row]
+    rows = model.addMConstr(matrix, x, sides.senses(), sides.bound)
+    has_rows = len(sides.row) > 0
+    if basis is not None and has_rows:
         model.update()
-        x.VBasis = _CODES[basis.columns]
-        tight = np.where(equal[origin], basis.rows[origin] != BASIC, basis.rows[origin] == side)
-        rows.CBasis = np.where(tight, -1, 0)
+        x.setAttr("VBasis", np.array([_CODE_OF_STATE[state] for state in basis.columns.tolist()]))
+        rows.setAttr("CBasis", np.where(sides.are_tight(basis), _TIGHT_ROW, _SLACK_ROW))
 
     model.optimize()
-    if model.Status == 11:
+    if model.Status == _INTERRUPTED:
         raise KeyboardInterrupt  # Gurobi catches Ctrl-C, which must not look like a reason to fall back
-    if model.Status not in (2, 13):  # optimal, or suboptimal by tolerances far tighter than our check
-        raise SolverError(f"it stopped with status {model.Status}")
-    duals = np.zeros(len(equal))
-    if not len(origin):
-        return Solution(program, x.X, duals)
-    np.add.at(duals, origin, rows.Pi)
-    if hessian is not None or model.Status != 2:
-        return Solution(program, x.X, duals)
-    row_states = np.full(len(equal), BASIC)
-    tight = rows.CBasis != 0
-    row_states[origin[tight]] = side[tight]
-    return Solution(program, x.X, duals, Basis(np.argsort(-_CODES)[-x.VBasis.astype(int)], row_states))
+    if model.Status not in (_OPTIMAL, _SUBOPTIMAL):
+        raise SolverError(_FAILURES.get(model.Status, f"it stopped with status {model.Status}"))
+
+    values = x.getAttr("X")
+    duals = np.zeros(len(program.row_lower))
+    if has_rows:
+        np.add.at(duals, sides.row, rows.getAttr("Pi"))
+    has_basis = has_rows and program.hessian is None and model.Status == _OPTIMAL
+    if not has_basis:
+        return Solution(program, values, duals)
+    column_states = np.array([_STATE_OF_CODE[code] for code in x.getAttr("VBasis").tolist()])
+    row_states = np.full(len(duals), BASIC)
+    is_tight = rows.getAttr("CBasis") != _SLACK_ROW
+    row_states[sides.row[is_tight]] = sides.side[is_tight]
+    return Solution(program, values, duals, Basis(column_states, row_states))
+
+
+def _quadratic_part(program: Program) -> sparse.csr_matrix | None:
+    """Gurobi minimises xᵀQx, with no ½."""
+    if program.hessian is None:
+        return None
+    hessian = sparse.csr_matrix(program.hessian)
+    rise = sparse.diags(_DIAGONAL_RISE * hessian.diagonal())
+    return (hessian + rise) / 2
+
+
+def _work_limit(program: Program) -> float:
+    """Allow for a step per variable and row, each of which reads the program and a dense basis."""
+    n_rows, n_variables = program.matrix.shape
+    n_entries = program.matrix.size + n_rows**2  # a sparse matrix's size counts its stored entries
+    if program.hessian is not None:
+        n_entries += program.hessian.size
+    return _LEAST_WORK + _WORK_PER_OPERATION * (n_variables + n_rows) * n_entries

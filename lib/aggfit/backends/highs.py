@@ -1,17 +1,59 @@
 """HiGHS, through highspy."""
 
+import signal
 import threading
-from typing import Any
+from collections.abc import Sequence
 
 import highspy
 import numpy as np
 from scipy import sparse
 
-from aggfit.backends.program import Basis, Program, Solution, SolverError
+from aggfit.backends.program import (
+    AT_LOWER,
+    AT_UPPER,
+    BASIC,
+    FREE,
+    Attempt,
+    Basis,
+    Program,
+    Solution,
+    SolverError,
+)
+from aggfit.core.arrays import Floats, Integers
+
+Options = dict[str, bool | int | float | str]
 
 _LARGEST_USEFUL_QP = 32  # it takes two or three times as long as PIQP, which tells past this size
-_LONG_SOLVE_NONZEROS = 1_000_000
-_STATES = [highspy.HighsBasisStatus(code) for code in range(4)]
+_OPTIONS: Options = {
+    "output_flag": False,
+    # Far tighter than our check, because a reweighting loop magnifies each step's error.
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+    "small_matrix_value": 1e-12,  # it drops smaller entries
+    "qp_regularization_value": 1e-12,  # it adds this to the hessian's diagonal
+    "presolve": "off",  # it finds nothing to remove from dense programs, slowly
+}
+_DEVEX = 1  # approximate edge weights: after a warm start, exact ones cost more than the solve
+
+# Work is limited by iterations, which don't depend on the machine's load as time does.
+_ITERATIONS_PER_VARIABLE_OR_ROW = 20
+_LEAST_SIMPLEX_ITERATIONS = 10_000
+_LEAST_QP_ITERATIONS = 100
+_INTERIOR_POINT_ITERATIONS = 500  # their number barely grows with the program, though each one's work does
+
+# "Unknown" means that its own tolerances, which are tighter than our check, were narrowly missed.
+_WORTH_CHECKING = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kUnknown)
+_STATUS_OF_STATE = {
+    AT_LOWER: highspy.HighsBasisStatus.kLower,
+    BASIC: highspy.HighsBasisStatus.kBasic,
+    AT_UPPER: highspy.HighsBasisStatus.kUpper,
+    FREE: highspy.HighsBasisStatus.kZero,
+}
+_STATE_OF_CODE = {status.value: state for state, status in _STATUS_OF_STATE.items()}
+# Each of its methods has a callback that asks whether to stop. Which there are depends on the version.
+_INTERRUPT_CALLBACKS = [
+    callback for name, callback in highspy.cb.HighsCallbackType.__members__.items() if "Interrupt" in name
+]
 
 
 def suits(program: Program) -> bool:
@@ -19,83 +61,140 @@ def suits(program: Program) -> bool:
 
 
 def solve(program: Program, basis: Basis | None) -> Solution:
-    try:
-        return _attempt(program, basis, {}).check()
-    except SolverError:
-        if program.hessian is not None:
-            raise
-    # Nothing comes after HiGHS for an LP, so where the simplex method stalls, try its other method.
-    return _attempt(program, None, {"solver": "ipm", "presolve": "on"})
+    """By the simplex method for an LP, and by an active-set method for a QP."""
+    return _optimise(program, basis, _OPTIONS)
 
 
-def _attempt(program: Program, basis: Basis | None, changes: dict[str, str]) -> Solution:
+def retries(program: Program) -> list[Attempt]:
+    """Nothing comes after HiGHS for an LP, so where the simplex method stalls, try its other method."""
+    return [_solve_by_interior_point] if program.hessian is None else []
+
+
+def _solve_by_interior_point(program: Program, basis: Basis | None) -> Solution:
+    return _optimise(program, None, _OPTIONS | {"solver": "ipm", "presolve": "on"})
+
+
+def _optimise(program: Program, basis: Basis | None, options: Options) -> Solution:
     highs = highspy.Highs()
-    size, n_rows = len(program.cost), len(program.row_lower)
-    options: dict[str, Any] = {
-        "output_flag": False,
-        "primal_feasibility_tolerance": 1e-9,
-        "dual_feasibility_tolerance": 1e-9,
-        "small_matrix_value": 1e-12,
-        "presolve": "off",  # it finds nothing to remove from dense programs, slowly
-        "simplex_iteration_limit": 10_000 + 20 * (size + n_rows),
-        "ipm_iteration_limit": 500,
-        "qp_iteration_limit": 100 + 20 * (size + n_rows),
-        "qp_regularization_value": 1e-12,
-    }
+    options = options | _iteration_limits(program)
     if basis is not None:
-        options["simplex_dual_edge_weight_strategy"] = 1  # Devex: exact weights cost more than a short solve
-    for name, value in (options | changes).items():
+        options["simplex_dual_edge_weight_strategy"] = _DEVEX
+    for name, value in options.items():
         _require(highs.setOptionValue(name, value), f"the option {name}")
+    _pass_program(highs, program)
+    is_lp = program.hessian is None
+    if is_lp and basis is not None:
+        _pass_basis(highs, basis)
 
+    _run_interruptibly(highs)
+
+    status = highs.getModelStatus()
+    if status not in _WORTH_CHECKING:
+        raise SolverError(f"it stopped with status {highs.modelStatusToString(status)!r}")
+    answer = highs.getSolution()
+    if not (answer.value_valid and answer.dual_valid):
+        raise SolverError("it stopped without an answer")
+    final_basis = _read_basis(highs) if is_lp else None
+    return Solution(program, np.array(answer.col_value), np.array(answer.row_dual), final_basis)
+
+
+def _iteration_limits(program: Program) -> Options:
+    for_size = _ITERATIONS_PER_VARIABLE_OR_ROW * sum(program.matrix.shape)
+    return {
+        "simplex_iteration_limit": _LEAST_SIMPLEX_ITERATIONS + for_size,
+        "qp_iteration_limit": _LEAST_QP_ITERATIONS + for_size,
+        "ipm_iteration_limit": _INTERIOR_POINT_ITERATIONS,
+    }
+
+
+def _run_interruptibly(highs: highspy.Highs) -> None:
+    """Solve, and let Ctrl-C stop it.
+
+    Python handles a signal only while it runs Python code, which HiGHS's callback does at each iteration.
+    No exception may cross HiGHS's own code, so the signal is noted there, and raised again afterwards.
+    """
+    usual_handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual_handler):
+        highs.run()  # no Ctrl-C reaches Python here
+        return
+    pressed = False
+
+    def note_signal(*_: object) -> None:
+        nonlocal pressed
+        pressed = True
+
+    def stop_if_pressed(
+        kind: object, message: str, progress: object, reply: "highspy.cb.HighsCallbackInput", data: object
+    ) -> None:
+        if pressed:
+            reply.user_interrupt = True
+
+    highs.setCallback(stop_if_pressed, None)
+    for callback in _INTERRUPT_CALLBACKS:
+        highs.startCallback(callback)
+    signal.signal(signal.SIGINT, note_signal)
+    try:
+        highs.run()
+    finally:
+        signal.signal(signal.SIGINT, usual_handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
+        _run_interruptibly(highs)  # reached only if the user's own handler lets the program go on
+
+
+def _pass_program(highs: highspy.Highs, program: Program) -> None:
+    n_rows, n_variables = program.matrix.shape
     matrix = sparse.csc_array(program.matrix)
-    shape = (size, n_rows, matrix.nnz, int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize))
-    bounds = (program.lower, program.upper, program.row_lower, program.row_upper)
-    continuous = np.zeros(size, dtype=np.int32)
-    _require(highs.passModel(*shape, 0.0, program.cost, *bounds, *_parts(matrix), continuous), "the program")
+    objective_offset = 0.0
+    is_integer = np.zeros(n_variables, dtype=np.int32)
+    status = highs.passModel(
+        n_variables,
+        n_rows,
+        matrix.nnz,
+        int(highspy.MatrixFormat.kColwise),
+        int(highspy.ObjSense.kMinimize),
+        objective_offset,
+        program.cost,
+        program.lower,
+        program.upper,
+        program.row_lower,
+        program.row_upper,
+        *_starts_indices_values(matrix),
+        is_integer,
+    )
+    _require(status, "the program")
     if program.hessian is not None:
         triangle = sparse.csc_array(sparse.tril(program.hessian))
         layout = int(highspy.HessianFormat.kTriangular)
-        _require(highs.passHessian(size, triangle.nnz, layout, *_parts(triangle)), "the hessian")
-    elif basis is not None:
-        start = highspy.HighsBasis()
-        start.col_status = [_STATES[state] for state in basis.columns.tolist()]
-        start.row_status = [_STATES[state] for state in basis.rows.tolist()]
-        start.alien = False
-        highs.setBasis(start)  # a start that it rejects only costs time
-
-    _run(highs, interruptible=matrix.nnz > _LONG_SOLVE_NONZEROS)
-    answer, status = highs.getSolution(), highs.getModelStatus()
-    # "Unknown" means that its own tolerances, which are tighter than our check, were narrowly missed.
-    if status not in (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kUnknown):
-        raise SolverError(f"it stopped with status {highs.modelStatusToString(status)!r}")
-    if not (answer.value_valid and answer.dual_valid):
-        raise SolverError("it stopped without an answer")
-    end = highs.getBasis()
-    states = (np.array([s.value % 4 for s in part], dtype=int) for part in (end.col_status, end.row_status))
-    basis = Basis(*states) if program.hessian is None and end.valid else None
-    return Solution(program, np.array(answer.col_value), np.array(answer.row_dual), basis)
+        status = highs.passHessian(n_variables, triangle.nnz, layout, *_starts_indices_values(triangle))
+        _require(status, "the hessian")
 
 
-def _run(highs: Any, interruptible: bool) -> None:
-    if not interruptible:
-        highs.run()
-        return
-    # `run` ignores Ctrl-C. In a thread of its own, the solver can be told to stop.
-    highs.HandleUserInterrupt = True
-    thread = threading.Thread(target=highs.run, daemon=True)
-    thread.start()
-    try:
-        thread.join()
-    except KeyboardInterrupt:
-        highs.cancelSolve()
-        raise
-
-
-def _parts(matrix: Any) -> tuple[Any, Any, Any]:
+def _starts_indices_values(matrix: sparse.csc_array) -> tuple[Integers, Integers, Floats]:
     return matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
 
 
-def _require(status: Any, what: str) -> None:
+def _pass_basis(highs: highspy.Highs, basis: Basis) -> None:
+    start = highspy.HighsBasis()
+    start.col_status = [_STATUS_OF_STATE[state] for state in basis.columns.tolist()]
+    start.row_status = [_STATUS_OF_STATE[state] for state in basis.rows.tolist()]
+    start.alien = False  # it came from the simplex method, so HiGHS need not repair it
+    highs.setBasis(start)  # a start that it rejects only costs time
+
+
+def _read_basis(highs: highspy.Highs) -> Basis | None:
+    basis = highs.getBasis()
+    if not basis.valid:
+        return None
+    return Basis(_states(basis.col_status), _states(basis.row_status))
+
+
+def _states(statuses: Sequence[highspy.HighsBasisStatus]) -> Integers:
+    """HiGHS has a fifth status, non-basic at no stated bound, which we take as the lower one."""
+    return np.array([_STATE_OF_CODE.get(status.value, AT_LOWER) for status in statuses], dtype=int)
+
+
+def _require(status: highspy.HighsStatus, what: str) -> None:
     """highspy reports errors by return code alone."""
     if status == highspy.HighsStatus.kError:
         raise SolverError(f"it rejected {what}")

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aggfit.backends import SolverError
 from aggfit.choquet.capacity.coalitions import integrate, masks_of
 from aggfit.choquet.estimators.selection import choose_C
 from aggfit.choquet.learners import problem
@@ -91,19 +90,6 @@ def test_working_sets_keep_the_optimum_of_many_examples(kind, method, C):
 @pytest.mark.parametrize("method", METHODS)
 def test_tables_keep_the_optimum_of_many_coalitions(method):
     assert_matches_literal(examples(11 if method == "l1" else 14, 30), 300, replace(OPEN, method=method))
-
-
-@pytest.mark.parametrize("backend", ["gurobi", "highs", "piqp"])
-@pytest.mark.parametrize("method", METHODS)
-def test_a_backend_named_outright_agrees_or_raises(method, backend):
-    data, chosen = examples(4, 30), replace(OPEN, method=method)
-    try:
-        (named,) = learn(data, [10], replace(chosen, backend=backend))
-    except SolverError as error:
-        assert backend in str(error)
-    else:
-        assert named.backends == (backend,)
-        assert named.objective == pytest.approx(learn(data, [10], chosen)[0].objective, rel=1e-5)
 
 
 @pytest.mark.parametrize("formulation", ["fast", "literal"])

@@ -1,0 +1,25 @@
+import threading
+
+import pytest
+
+from aggfit.backends import Program, Solver, SolverError, fallback, licence
+
+
+@pytest.fixture(autouse=True)
+def fresh_process(monkeypatch):
+    monkeypatch.setattr(fallback, "_first_notice", threading.Lock())
+    monkeypatch.setattr(licence, "_refusal", None)
+    monkeypatch.delenv("AGGFIT_FALLBACK_FLAG", raising=False)
+
+
+@pytest.fixture
+def gurobipy():
+    """The module, where it has a licence."""
+    module = pytest.importorskip("gurobipy")
+    try:
+        Solver("gurobi").solve(Program([1], 0, 1))
+    except SolverError as error:
+        if "no valid licence" not in str(error):
+            raise
+        pytest.skip("Gurobi has no licence")
+    return module
