@@ -35,11 +35,12 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
-	missing-data literal sensitivity extended beyond bench site audit
+	missing-data literal sensitivity extended beyond bench site supplement audit
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
 	$(EXECUTE) $(PAPERS) $(OPTIONS)
 	$(EXECUTE) $(INDEX) --backend '$(BACKEND)' $(if $(IN_PLACE),--profile stored --output .,--profile '$(PROFILE)')
+	@$(if $(IN_PLACE),$(PYTHON) -m analysis.reporting.agreement,echo "This run is not compared with the committed results, which are full size.")
 	@echo "The verdicts are in $(if $(IN_PLACE),,build/$(PROFILE)/)figures/claims.md."
 
 ifneq ($(and $(PARAMS),$(filter all quick,$(MAKECMDGOALS))),)
@@ -98,6 +99,9 @@ bench: $(ENV_READY) ## Measure speed and memory; CASES= picks some
 site: $(ENV_READY) ## Build the notebooks and the manual as one offline site
 	$(PYTHON) -m analysis.site
 
+supplement: $(ENV_READY) ## Build one PDF of both papers' verdicts, tables and figures; needs pdflatex
+	@$(PYTHON) -m analysis.reporting.supplement
+
 notebooks: $(ENV_READY) ## Refresh the outputs in the committed notebooks from data/results
 	$(EXECUTE) $(NOTEBOOKS) --refresh
 
@@ -118,6 +122,11 @@ help: ## List the targets and variables
 		'PARAMS="seed=1"' 'Change settings of one experiment, into build/' \
 		'ACTIVE_ENV=1' 'Use the active environment, not .venv' \
 		'BASE_PYTHON=path' 'The Python that builds .venv'
+
+# With no git history, keep the results as downloaded before they are overwritten, for `all` to compare with.
+all scaling monotonicity missing-data: | .downloaded
+.downloaded:
+	@git cat-file -e HEAD:./figures/claims.csv 2>/dev/null || { mkdir -p $@.part && cp figures/*.csv $@.part && mv $@.part $@; }
 
 .venv/pyvenv.cfg:
 	@$(BASE_PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set BASE_PYTHON to one.")'

@@ -1,29 +1,97 @@
 """The parts of the replication report, notebooks/index.ipynb."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
+from IPython.display import Image, Markdown
 
 from analysis import ROOT
 from analysis.harness import results
 from analysis.harness.files import write
 from analysis.harness.settings import load
-from analysis.reporting.claims import FAST, Claim, as_table, show
+from analysis.reporting import figures, intervals, layout, overview
+from analysis.reporting.claims import HOW_TO_READ, Claim, as_table, entry, in_short, plot_name, show
 from analysis.study import Study
 
+Findings = Mapping[str, Sequence[Claim]]
+"""Claims, under the notebook that judges them, as in "herin/scaling"."""
 
-def save_claims(study: Study, findings: Mapping[str, Sequence[Claim]], sources: Iterable[Study]) -> None:
-    """Write figures/claims.csv and claims.md."""
-    backend = "+".join(sorted({source.backends_used for source in sources}))
-    tables = {paper: as_table(claims) for paper, claims in findings.items()}
+
+def save_overview(study: Study, panels: Sequence[overview.Panel], sources: Iterable[Study]) -> Image:
+    """Write figures/overview.png and .pdf, and return the picture for display."""
+    stem = layout.stem(study.output, "overview")
+    figures.save(stem, overview.draw(panels), _backends(sources))
+    return Image(stem.with_suffix(".png").read_bytes(), alt=layout.title("overview"))
+
+
+def save_claims(study: Study, findings: Findings, sources: Iterable[Study]) -> None:
+    """Write figures/claims.csv, and claims.md with its plots."""
+    backend = _backends(sources)
+    folder = study.output / "figures"
+    tables = {paper: as_table(claims) for paper, claims in by_paper(findings).items()}
     tidy = pd.concat(tables, names=["paper"]).reset_index("paper").assign(backend=backend)
     tidy["evidence"] = tidy["evidence"].str.replace("\n", " ")
-    write(study.output / "figures" / "claims.csv", tidy.to_csv(index=False, lineterminator="\n"))
-    sections = [f"## {paper}\n\n{show(claims).data}\n" for paper, claims in findings.items()]
-    note = f"Claims marked “{FAST}” are about our programs, so they are no verdict on the paper's.\n"
-    write(study.output / "figures" / "claims.md", "\n".join(["# Claims and verdicts\n", note, *sections]))
+    write(folder / "claims.csv", tidy.to_csv(index=False, lineterminator="\n"))
+
+    parts = ["# Claims and verdicts", f"![{layout.title('overview')}](overview.png)", HOW_TO_READ]
+    unused = set(folder.glob("claims/*.png"))
+    with_links = {name: linked(claims, name, folder, start=folder) for name, claims in findings.items()}
+    for paper, claims in by_paper(with_links).items():
+        parts += [f"## {paper}", in_short(claims).data]
+        for place, claim in enumerate(claims, 1):
+            plot = None
+            if claim.intervals:  # a file, since git hosts don't show a picture held in the text
+                plot = f"{plot_name(paper, place)}.png"
+                write(folder / plot, figures.render(intervals.draw(claim.intervals), "png", backend))
+                unused.discard(folder / plot)
+            parts.append(entry(claim, plot))
+    write(folder / "claims.md", "\n\n".join(parts) + "\n")
+    for path in unused:
+        path.unlink()
+
+
+def by_paper(findings: Findings) -> dict[str, list[Claim]]:
+    papers: dict[str, list[Claim]] = {}
+    for notebook, claims in findings.items():
+        papers.setdefault(_paper_of(notebook), []).extend(claims)
+    return papers
+
+
+def show_linked(study: Study, findings: Findings, notebook: str) -> Markdown:
+    """One notebook's claims, for the report. The stored trials' tables are the committed ones."""
+    folder = (ROOT if study.profile == "stored" else study.output) / "figures"
+    return show(linked(findings[notebook], notebook, folder, start=ROOT / "notebooks"))
+
+
+def linked(claims: Sequence[Claim], notebook: str, folder: Path, *, start: Path) -> list[Claim]:
+    """The claims, each linked from `start` to its table or figure in `folder`, or else to the notebook."""
+
+    def link(text: str, target: Path) -> str:
+        return f"[{text}]({quote(Path(os.path.relpath(target, start)).as_posix())})"
+
+    def with_links(source: str) -> str:
+        result = source
+        for mention, name in layout.cited(_paper_of(notebook), source).items():
+            target = folder / (f"{name}.md" if mention.startswith("Table") else f"{name}.png")
+            if target.is_file():
+                result = result.replace(mention, link(mention, target))
+        return result if result != source else link(source, ROOT / "notebooks" / f"{notebook}.ipynb")
+
+    return [replace(claim, source=with_links(claim.source)) for claim in claims]
+
+
+def _paper_of(notebook: str) -> str:
+    return notebook.partition("/")[0].capitalize()
+
+
+def _backends(sources: Iterable[Study]) -> str:
+    return "+".join(sorted({source.backends_used for source in sources}))
 
 
 def assumed_settings(sections: Iterable[str]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Verdicts on what a paper says in words, from 95% intervals over paired trials."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,23 @@ from IPython.display import Markdown
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from analysis.reporting.tables import markdown, number
+from analysis.reporting.figures import inline
+from analysis.reporting.intervals import FAILS, HOLDS, INCONCLUSIVE, Case, Intervals, draw
+from analysis.reporting.tables import number
 
-HOLDS, FAILS, INCONCLUSIVE = "holds", "does not hold", "inconclusive"
 LEVEL = 0.95
 FAST = "fast formulation"
 """In a claim's text, this marks one that is judged on our programs and not on the paper's."""
-_MARKS = {HOLDS: "✓", FAILS: "✗", INCONCLUSIVE: "?"}
+MARKS = {HOLDS: "✓", FAILS: "✗", INCONCLUSIVE: "?"}
+FAST_NOTE = f"Claims marked “{FAST}” are about our programs, so they are no verdict on the paper's."
+HOW_TO_READ = (
+    "Each line of a claim's plot is one case: a mean over simulations and its 95% interval, with methods "
+    "compared on the same data. The claim is true in the shaded band. It holds (✓) if every interval is "
+    "inside the band, does not hold (✗) if any is wholly outside, and is otherwise inconclusive (?). So a "
+    "claim that does not hold may still be true at some sizes. Where a paper says “similar” or “dense”, the "
+    "bound is our reading."
+)
+_PLOT_PIXELS = 440
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,7 @@ class Claim:
     source: str
     verdict: str
     evidence: str
+    intervals: Intervals | None = None
 
 
 def paired(
@@ -66,26 +77,32 @@ def claim(
     if np.isinf(above) and np.isinf(below):
         raise ValueError("Give above, below or both: a claim with no bound can't fail.")
     judged = {}
+    measured = []
     for label, values in samples.items():
         if np.size(values) < 2:
             verdict, shown = INCONCLUSIVE, "too few simulations"
+            mean = low = high = np.nan
         else:
             mean, low, high = interval(values, ratio=ratio)
             inside, outside = above < low and high < below, high <= above or below <= low
             verdict = HOLDS if inside else FAILS if outside else INCONCLUSIVE
             shown = f"{number(mean)} [{number(low)}, {number(high)}]"
         judged[label] = verdict, shown
+        measured.append(Case(str(label), verdict, mean, low, high))
     bounds = [
         f"{word} {number(bound)}"
         for word, bound in [("above", above), ("below", below)]
         if np.isfinite(bound)
     ]
-    return from_cases(text, source, judged, measure=f"{measure}, to be {' and '.join(bounds)}")
+    found = from_cases(text, source, judged, measure=f"{measure}, to be {' and '.join(bounds)}")
+    if not any(np.isfinite(case.mean) for case in measured):
+        return found
+    return replace(found, intervals=Intervals(measure, tuple(measured), above, below, ratio))
 
 
 def from_cases(text: str, source: str, judged: Mapping[str, tuple[str, str]], *, measure: str) -> Claim:
     """Combine each case's verdict and evidence. One that fails decides; with no case nothing is decided."""
-    lines = [f"{label}: {shown} {_MARKS[verdict]}" for label, (verdict, shown) in judged.items()]
+    lines = [f"{label}: {shown} {MARKS[verdict]}" for label, (verdict, shown) in judged.items()]
     found = "\n".join(lines) or "not measured at these sizes"
     verdicts = {verdict for verdict, _ in judged.values()}
     verdict = FAILS if FAILS in verdicts else HOLDS if verdicts == {HOLDS} else INCONCLUSIVE
@@ -98,15 +115,32 @@ def fact(text: str, source: str, *, holds: bool, evidence: str) -> Claim:
 
 
 def as_table(claims: Iterable[Claim]) -> pd.DataFrame:
-    table = pd.DataFrame(map(asdict, claims), columns=["text", "source", "verdict", "evidence"])
-    return table.rename(columns={"text": "claim"})
+    rows = [(claim.text, claim.source, claim.verdict, claim.evidence) for claim in claims]
+    return pd.DataFrame(rows, columns=["claim", "source", "verdict", "evidence"])
 
 
 def show(claims: Iterable[Claim]) -> Markdown:
-    """A table in which each case of the evidence has a line."""
-    table = as_table(claims)
-    lines = [evidence.replace("\n", "<br>") for evidence in table["evidence"]]
-    return Markdown(markdown(table.assign(verdict=[f"**{v}**" for v in table["verdict"]], evidence=lines)))
+    """Each claim's verdict, sentence and plot, with the evidence behind a fold."""
+    entries = [entry(claim, inline(draw(claim.intervals)) if claim.intervals else None) for claim in claims]
+    return Markdown("\n\n".join(entries))
+
+
+def entry(claim: Claim, plot: str | None) -> str:
+    """One claim as Markdown. `plot` is the address of its picture."""
+    parts = [f"**{MARKS[claim.verdict]} {claim.verdict.capitalize()}.** {claim.text} ({claim.source})"]
+    if plot:
+        description = "The 95% interval of each case, against the bounds of the claim"
+        parts.append(f'<img src="{plot}" alt="{description}" width="{_PLOT_PIXELS}">')
+    measure, *lines = claim.evidence.split("\n")
+    parts += ["<details><summary>Evidence</summary>", measure]
+    if lines:
+        parts.append("\n".join(f"- {line}" for line in lines))
+    return "\n\n".join([*parts, "</details>"])
+
+
+def plot_name(paper: str, place: int) -> str:
+    """Where in figures/ the plot of a paper's claim is, counting from 1, without its extension."""
+    return f"claims/{paper.lower()}_{place:02}"
 
 
 def in_short(claims: Sequence[Claim]) -> Markdown:
@@ -114,15 +148,12 @@ def in_short(claims: Sequence[Claim]) -> Markdown:
     ours, others = [c for c in claims if FAST in c.text], [c for c in claims if FAST not in c.text]
     summary = f"**In short.** Of {len(others)} claims, {_tally(others)}."
     if ours:
-        summary += (
-            f" Claims marked “{FAST}” are about our programs, so they are no verdict on the paper's and are "
-            f"counted apart. Among them, {_tally(ours)}."
-        )
+        summary += f" {FAST_NOTE} They are counted apart: {_tally(ours)}."
     doubts = [f"- {c.text} **{c.verdict.capitalize()}.**" for c in claims if c.verdict != HOLDS]
     ending = ["Not confirmed:", "\n".join(doubts)] if doubts else []
     return Markdown("\n\n".join([summary, *ending]))
 
 
 def _tally(claims: Sequence[Claim]) -> str:
-    held, failed, open_ = (sum(claim.verdict == verdict for claim in claims) for verdict in _MARKS)
+    held, failed, open_ = (sum(claim.verdict == verdict for claim in claims) for verdict in MARKS)
     return f"the evidence confirms {held}, contradicts {failed} and leaves {open_} open"

@@ -1,5 +1,6 @@
 """One style for every figure, and files that are the same on every run."""
 
+from base64 import b64encode
 from io import BytesIO
 from pathlib import Path
 
@@ -36,7 +37,17 @@ def use_style() -> None:
 def save(stem: Path, figure: Figure, backend: str = "open", *, pdf: bool = True) -> None:
     """Write `stem`.png and perhaps `stem`.pdf. Their metadata hold the backend, but no date or version."""
     for kind in ("png", "pdf") if pdf else ("png",):
-        content = BytesIO()
-        metadata = dict.fromkeys(_CLEARED[kind]) | {"Keywords": f"backend={backend};"}
-        figure.savefig(content, format=kind, dpi=150, metadata=metadata)
-        write(stem.with_name(f"{stem.name}.{kind}"), content.getvalue())
+        write(stem.with_name(f"{stem.name}.{kind}"), render(figure, kind, backend))
+
+
+def render(figure: Figure, kind: str, backend: str | None = None) -> bytes:
+    """The bytes of a "png" or a "pdf"."""
+    content = BytesIO()
+    metadata = dict.fromkeys(_CLEARED[kind]) | {"Keywords": backend and f"backend={backend};"}
+    figure.savefig(content, format=kind, dpi=150, metadata=metadata)
+    return content.getvalue()
+
+
+def inline(figure: Figure) -> str:
+    """The address of an image that holds the figure itself."""
+    return f"data:image/png;base64,{b64encode(render(figure, 'png')).decode()}"

@@ -1,5 +1,6 @@
-"""Where in figures/ a table or a figure goes."""
+"""Where in figures/ a table or a figure goes, and what it is called."""
 
+import re
 from pathlib import Path
 
 _FOLDERS = {
@@ -10,6 +11,41 @@ _FOLDERS = {
     "herin_sensitivity": "sensitivity",
 }
 """By the start of a name. Any other name goes in figures/ itself, with the papers' own."""
+
+TIMES = ("herin_table1", "herin_table4")
+"""The papers' tables that hold seconds, and so depend on the machine."""
+
+_TITLES = {
+    "overview": "The papers' values on the spread of ours",
+    "herin_figure1": "Herin, Figure 1: true and learned masses",
+    "herin_figure2": "Herin, Figure 2: the masses as the penalty grows",
+    "herin_table1": "Herin, Table 1: training time",
+    "herin_table2": "Herin, Table 2: number of terms",
+    "herin_table3": "Herin, Table 3: test error",
+    "herin_table4": "Herin, Table 4: time of constraints",
+    "herin_table5": "Herin, Table 5: monotonicity",
+    "herin_table6": "Herin, Table 6: error with constraints",
+    "beliakov_figure1": "Beliakov, Figure 1: error by weight and missing share",
+    "beliakov_figure2": "Beliakov, Figure 2: the three methods side by side",
+    "beliakov_table2": "Beliakov, Table 2: error by gaps",
+    "beliakov_table3": "Beliakov, Table 3: error by weight",
+    "beliakov_outer_problem": "The outer problem of Beliakov's fit",
+    "benchmark_cases": "Time and memory of every case",
+    "benchmark_peers": "Every fit, beside other tools",
+    "benchmark_speed_ups": "Speed-ups over other tools",
+    "benchmark_targets": "Targets for speed and memory",
+    "beyond_calibration": "Do the probabilities come true?",
+    "beyond_coverage": "What the intervals cover",
+    "beyond_learning_curve": "The learning curve of suggested questions",
+    "beyond_many_criteria": "Many criteria",
+    "beyond_methods": "The search beside Algorithm 1",
+    "beyond_other_truths": "Other kinds of true model",
+    "beyond_penalties": "The search beside all three penalties",
+    "beyond_questions": "Suggested against random questions",
+    "herin_sensitivity": "Herin's comparisons under other assumptions",
+    "herin_sensitivity_error": "Test error under other assumptions",
+    "herin_sensitivity_terms": "Number of terms under other assumptions",
+}
 
 
 def stem(output: Path, name: str) -> Path:
@@ -24,3 +60,23 @@ def is_for_print(name: str) -> bool:
 
 def _folder(name: str) -> str:
     return next((folder for start, folder in _FOLDERS.items() if name.startswith(start)), "")
+
+
+def title(name: str) -> str:
+    """A heading. A name that isn't listed here is spelt out as words."""
+    if name.endswith("_literal"):
+        return f"{title(name.removesuffix('_literal'))}, programs as published"
+    if name.startswith("extended_table"):
+        return f"{title(name.replace('extended', 'herin'))}, extended"
+    return _TITLES.get(name, name.replace("_", " ").capitalize())
+
+
+def numbered(name: str) -> str:
+    """As in "Herin, Table 3", for one of the papers' own."""
+    return title(name).partition(":")[0]
+
+
+def cited(paper: str, source: str) -> dict[str, str]:
+    """The name of each table and figure in a claim's source, as in {"Table 3": "herin_table3"}."""
+    mentions = re.findall(r"(?:Table|Figure) \d+", source)
+    return {mention: f"{paper}_{mention}".lower().replace(" ", "") for mention in mentions}

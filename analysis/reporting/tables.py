@@ -1,7 +1,6 @@
 """Tables that set our values beside the published ones: tidy for programs, side by side for readers."""
 
 import math
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,12 @@ import pandas as pd
 
 from analysis import ROOT
 from analysis.harness.files import write
+from analysis.reporting.latex import table as latex_table
 
 COLUMNS = ["row", "method", "published", "reproduced", "sd", "trials"]
 LITERAL = "_literal"
 """A method with this ending is shown in its parent's column, in a row of its own."""
-
-_TEX = {"±": r"$\pm$", ">": "$>$", "<": "$<$", "–": "--", "−": "$-$", "σ": r"$\sigma$", "×": r"$\times$"}
-_TEX |= {sign: "\\" + sign for sign in "%&#_"}
+_SIDES = ("paper", "ours")
 
 
 def summarise(
@@ -31,10 +29,13 @@ def summarise(
     if published is None:
         tidy["published"] = math.nan
     else:
-        paper = pd.read_csv(ROOT / "data" / "published" / f"{published}.csv")
-        tidy = tidy.merge(paper, on=["row", "method"], how="left", validate="one_to_one")
+        tidy = tidy.merge(read_published(published), on=["row", "method"], how="left", validate="one_to_one")
     tidy = tidy.sort_values("row", kind="stable", ignore_index=True)
     return tidy[COLUMNS + [column for column in tidy if column not in COLUMNS]]
+
+
+def read_published(name: str) -> pd.DataFrame:
+    return pd.read_csv(ROOT / "data" / "published" / f"{name}.csv")
 
 
 def side_by_side(tidy: pd.DataFrame, row_label: str, labels: Mapping[str, str], digits: int) -> pd.DataFrame:
@@ -81,18 +82,28 @@ def number(value: float) -> str:
 
 def latex(table: pd.DataFrame, title: str) -> str:
     """A table environment that needs no package."""
-    header, *body = [
-        " & ".join(_escape(str(cell)) for cell in line) + r" \\"
-        for line in [list(table.columns), *table.itertuples(index=False)]
-    ]
-    opening = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{_escape(title)}}}"]
-    tabular = [rf"\begin{{tabular}}{{l{'r' * (table.shape[1] - 1)}}}", r"\hline", header, r"\hline", *body]
-    return "\n".join([*opening, *tabular, r"\hline", r"\end{tabular}", r"\end{table}", ""])
+    return latex_table(stacked(table), title)
 
 
-def _escape(text: str) -> str:
-    parts = re.split(r"(\$[^$]*\$)", text)
-    return "".join(part if part.startswith("$") else part.translate(str.maketrans(_TEX)) for part in parts)
+def stacked(table: pd.DataFrame) -> pd.DataFrame:
+    """A table from `side_by_side` at half the width: each row of the paper's goes above ours.
+
+    Any other table comes back as it is.
+    """
+    label, *columns = map(str, table.columns)
+    sides = [column.rpartition(", ") for column in columns]
+    if {side for _, _, side in sides} != set(_SIDES):
+        return table
+    methods = list(dict.fromkeys(method for method, _, _ in sides))
+    lines = []
+    for row in table.to_dict("records"):
+        name = row[label]
+        for side in _SIDES:
+            values = [row.get(f"{method}, {side}", "") for method in methods]
+            if any(value != "" for value in values):
+                lines.append([name, side, *values])
+                name = ""
+    return pd.DataFrame(lines, columns=[label, "", *methods])
 
 
 def _cell(mean: float, sd: float | None, note: Any, digits: int, *, ours: bool) -> str:

@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 from scipy import stats
 
-from analysis.reporting import tables
-from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE, claim, interval, paired
+from analysis.reporting import intervals, tables
+from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE, Claim, claim, interval, paired, show
 
 LOW, WIDE, HIGH = [-1.1, -1, -0.9], [-5, 0, 4], [0.9, 1, 1.1]
 
@@ -66,4 +68,39 @@ def test_a_table_sets_the_papers_values_beside_ours(tmp_path):
     ]
     tex = (tmp_path / "t.tex").read_text()
     assert r"\caption{100\% of $L_1$}" in tex
-    assert r"20 & $>$ 3 h & 2.00 $\pm$ 1.41 \\" in tex
+    assert "20 & paper & \\ensuremath{>} 3 h \\\\\n & ours & 2.00 \\ensuremath{\\pm} 1.41 \\\\" in tex
+
+
+def test_stacking_keeps_every_value_under_its_method():
+    table = pd.DataFrame(
+        {"n": ["4", "8"], "a, b, paper": ["1", ""], "a, b, ours": ["2", "3"], "c, ours": ["5", "6"]}
+    )
+    stacked = tables.stacked(table)
+    assert list(stacked.columns) == ["n", "", "a, b", "c"]
+    assert stacked.to_numpy().tolist() == [
+        ["4", "paper", "1", ""],
+        ["", "ours", "2", "5"],
+        ["8", "ours", "3", "6"],
+    ]
+    assert tables.stacked(other := table.assign(note="x")) is other
+
+
+@pytest.mark.parametrize("ratio", [False, True])
+def test_a_plot_shows_each_interval_and_shades_the_claim(ratio):
+    judged = claim("", "", {"a": HIGH, "b": [2, 3, 4], "c": []}, measure="m", below=9, ratio=ratio)
+    (ax,) = intervals.draw(judged.intervals).axes
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b", "c"]
+    assert list(ax.lines[2].get_xdata()) == pytest.approx(interval([2, 3, 4], ratio=ratio)[1:])
+    (band,) = ax.patches
+    left, right = ax.get_xlim()
+    assert (band.get_x(), band.get_x() + band.get_width()) == pytest.approx((left, 9))
+    assert right > 9
+
+
+def test_the_evidence_is_behind_a_fold():
+    claims = [claim("It is low.", "§1", {"a": HIGH}, measure="m", below=0), Claim("So.", "§2", HOLDS, "Sums")]
+    page = BeautifulSoup(MarkdownIt().render(show(claims).data), "html.parser")
+    folds = [fold.extract().get_text().split() for fold in page.select("details")]
+    assert folds[0][-5:] == ["a:", "1", "[0.752,", "1.25]", "✗"] and folds[1] == ["Evidence", "Sums"]
+    assert " ".join(page.get_text().split()) == "✗ Does not hold. It is low. (§1) ✓ Holds. So. (§2)"
+    assert len(page.select("img")) == 1
