@@ -10,19 +10,20 @@ from urllib.parse import quote, unquote, urlsplit
 from bs4 import BeautifulSoup
 
 from aggfit.core.atomic import write_text
-from analysis.site.content import DOWNLOADS, content_of
+from analysis.site.content import DOWNLOADS, REFERENCE, content_of
 from analysis.site.page import page_html, title_of
 
 _SECTIONS = {
     "Herin et al.": "notebooks/herin/*.ipynb",
     "Beliakov et al.": "notebooks/beliakov/*.ipynb",
     "In practice": "notebooks/practice/*.ipynb",
-    "Manual": "docs/*.md",
+    "Manual": "docs/**/*.md",
 }
 _FRONT = {
     "README.md": "Overview",
     "notebooks/index.ipynb": "Replication report",
     "figures": "Tables and figures",
+    REFERENCE: "Reference",
 }
 
 
@@ -36,10 +37,12 @@ class _Site:
         self.root, self.destination = root, destination
         self.pages: dict[Path, BeautifulSoup] = {}
         self.front = {root / name: label for name, label in _FRONT.items() if (root / name).exists()}
-        self.front_text = "".join(path.read_text(encoding="utf-8") for path in self.front if path.is_file())
+        text = "".join(path.read_text(encoding="utf-8") for path in self.front if path.is_file())
+        table_rows = [line for line in text.splitlines() if line.startswith("|")]
+        self.front_text = "\n".join([*table_rows, text])
 
     def build(self) -> list[str]:
-        for source in [*self.front, *self.root.glob("docs/*.md"), *self.root.glob("notebooks/**/*.ipynb")]:
+        for source in [*self.front, *self.root.glob("docs/**/*.md"), *self.root.glob("notebooks/**/*.ipynb")]:
             if ".ipynb_checkpoints" not in source.parts:
                 self._page(source)
         problems, sources = [], list(self.pages)
@@ -89,6 +92,8 @@ class _Site:
         path = self.destination / source.relative_to(self.root)
         if source == self.root / "README.md":
             return path.with_name("index.html")
+        if source == self.root / REFERENCE:
+            return self.destination / "reference.html"
         if source.is_dir():
             return path / "contents.html"
         if source.suffix in DOWNLOADS:
@@ -108,10 +113,10 @@ class _Site:
         for section, pattern in _SECTIONS.items():
             if targets := sorted(self.root.glob(pattern), key=self._reading_order):
                 parts += [f"<h2>{section}</h2>", *(link(target, self._label(target)) for target in targets)]
-        return f'<nav class="pages">{"".join(parts)}</nav>'
+        return "".join(parts)
 
     def _reading_order(self, source: Path) -> tuple[int, str]:
-        """As the front pages first mention them, and the rest last."""
+        """As the README's table lists them, then as the front pages first mention them, and the rest last."""
         return len(self.front_text.partition(f"{source.parent.name}/{source.name}")[0]), source.name
 
     def _label(self, source: Path) -> str:

@@ -7,12 +7,15 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from playwright.sync_api import sync_playwright
 
+import aggfit
 from analysis.site.build import build_site
 from analysis.site.markup import markdown_html
 from analysis.site.notebook import write_report
 from analysis.site.page import parse
+from analysis.site.reference import docstring_html, reference_html
 
 ROOT = Path(__file__).parents[2]
+PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 INSPECT = r"""() => {
     const all = selector => [...document.querySelectorAll(selector)];
     const box = element => element.getBoundingClientRect();
@@ -25,6 +28,10 @@ INSPECT = r"""() => {
         formulas: all("math").map(math => box(math).width > 0),
         fractions: all("mfrac").map(f => box(f.children[0]).top < box(f.children[1]).top),
         raw_latex: prose.textContent.match(/\$[^$\s][^$\n]*[\\^_][^$\n]*\$|\\[a-z]{3,}/g),
+        menu_top: Math.min(...all(".menu, .pages").filter(e => e.checkVisibility()).map(e => box(e).top)),
+        paper_columns: all("th").filter(cell => cell.textContent.endsWith(", paper")).length,
+        no_cue: all(".scroll").filter(e => e.checkVisibility() && e.scrollWidth > e.clientWidth + 1)
+            .filter(e => getComputedStyle(e, "::before").height == "0px").length,
         too_wide: document.documentElement.scrollWidth > innerWidth,
     };
 }"""
@@ -66,6 +73,12 @@ def test_the_real_site_works_from_a_folder(page, tmp_path):
     for path in site.rglob("*.html"):
         page.goto(path.as_uri())
         seen[path.as_uri()] = page.evaluate(INSPECT)
+        page.set_viewport_size(PHONE)
+        page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        narrow = page.evaluate(INSPECT)
+        assert not (narrow["too_wide"] or narrow["paper_columns"] or narrow["no_cue"]), path
+        assert narrow["menu_top"] < 50, path
+        page.set_viewport_size(DESKTOP)
 
     files = {path.as_uri() for path in site.rglob("*")}
     for address, found in seen.items():
@@ -130,7 +143,7 @@ def test_links_reach_tables_sources_and_repeated_headings(tmp_path):
     assert build_site(project(tmp_path / "project", files), tmp_path / "site") == []
     front = parse((tmp_path / "site/index.html").read_text())
     assert [cell.get_text() for cell in front.select("td")] == ["42"]
-    links = [link["href"] for link in front.select("main a")]
+    links = [link["href"] for link in front.select("main > p a")]
     assert links == ["figures/t.html", "lib/contents.html", "docs/a.html#use-1"]
     assert "answer = 42" in parse((tmp_path / "site/lib/a.py.html").read_text()).get_text()
 
@@ -138,3 +151,45 @@ def test_links_reach_tables_sources_and_repeated_headings(tmp_path):
 def test_prices_stay_text_and_equations_keep_their_number():
     assert markdown_html("$5 or $6") == "<p>$5 or $6</p>\n"
     assert "<mtext>(3)</mtext>" in markdown_html(r"$$x = 1 \tag{3}$$")
+
+
+def test_the_papers_row_goes_above_ours():
+    table = parse(markdown_html("| n | *a*, paper | *a*, ours |\n|-|-|-|\n| 4 | > 3 h | 2 |"))
+    rows = [[cell.get_text() for cell in row.select("th, td")] for row in table.select("tr")]
+    assert rows == [["n", "", "a"], ["4", "paper", "> 3 h"], ["", "ours", "2"]]
+
+
+def test_the_menu_follows_the_readmes_table_and_the_gallery_has_titles(tmp_path):
+    files = {f"docs/{name}.md": f"# {name}" for name in "abc"} | {
+        "README.md": "See [b](docs/b.md).\n\n| Page |\n|-|\n| [c](docs/c.md) |\n| [b](docs/b.md) |",
+        "figures/herin_table3.md": "Errors.",
+        "figures/beyond/my_own.md": "Mine.",
+    }
+    assert build_site(project(tmp_path / "project", files), tmp_path / "site") == []
+    gallery = parse((tmp_path / "site/figures/contents.html").read_text())
+    assert [link.get_text() for link in gallery.select(".pages a")][-3:] == ["c", "b", "a"]
+    titles = ["The papers", "Herin, Table 3: test error", "Beyond the papers", "My own"]
+    assert [link.get_text() for link in gallery.select(".contents a")] == titles
+
+
+def test_the_reference_has_every_public_name_and_none_of_scikit_learns():
+    headings = {heading.get_text() for heading in parse(reference_html()).select("[id]")}
+    assert set(aggfit.__all__) - {"plots"} <= headings
+    assert {"ChoquetRanker.fit_pairs", "ChoquetRanker.predict", "ChoquetModel.__call__"} <= headings
+    assert {"plot_masses", "Solver", "BACKENDS"} <= headings
+    assert not [name for name in headings if "get_params" in name or name.endswith("_request")]
+
+
+def test_a_docstring_keeps_its_sections_and_examples():
+    sections = {
+        "Parameters": "x : float\n    Where a < b.",
+        "Returns": "int\n    The count.",
+        "Examples": "First:\n\n>>> f(1)\n<Axes: >\n\nThen more.",
+    }
+    text = "Sum *it*\nup." + "".join(f"\n\n{k}\n{'-' * len(k)}\n{v}" for k, v in sections.items())
+    page = parse(docstring_html(text))
+    assert page.select_one("pre").get_text() == ">>> f(1)\n<Axes: >"
+    assert " ".join(page.get_text().split()) == (
+        "Sum it up. Parameters x : floatWhere a < b. Returns intThe count. "
+        "Examples First: >>> f(1) <Axes: > Then more."
+    )
