@@ -35,7 +35,7 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
-	missing-data literal sensitivity extended beyond bench site supplement audit
+	missing-data literal larger sensitivity extended beyond bench site supplement audit
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
 	$(EXECUTE) $(PAPERS) $(OPTIONS)
@@ -83,6 +83,9 @@ missing-data: $(ENV_READY) ## Beliakov: Tables 2-3 and Figures 1-2
 
 literal: $(ENV_READY) ## Time Herin's programs as published at larger sizes, under time and memory caps
 	$(PYTHON) -m analysis.herin.literal $(OPTIONS)
+
+larger: $(ENV_READY) ## Judge Herin's claims on more simulations than the paper's ten
+	$(EXECUTE) notebooks/herin/larger.ipynb $(OPTIONS)
 
 sensitivity: $(ENV_READY) ## See which of Herin's verdicts survive other assumptions
 	$(EXECUTE) notebooks/herin/sensitivity.ipynb $(OPTIONS)

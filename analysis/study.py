@@ -1,5 +1,6 @@
 """A notebook's context: which settings apply, where trials come from, and where output goes."""
 
+import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,16 @@ PROFILES = {
     "quick": "the trials are computed, at a small size that shows the method but settles no claim",
     "paper": "the trials are computed at full size",
 }
+
+_PAPERS = ("herin_", "beliakov_")
+_HARMLESS = ("seed", "sizes", "literal_up_to", "path", "other_noises", "other_masses", "other_simulations")
+"""Settings that can change while each cell of a table still estimates what the published one does."""
+
+
+def show_source(*functions: Callable[..., Any]) -> Markdown:
+    """The code that a study really runs, to put on a notebook's page."""
+    code = "\n\n".join(inspect.getsource(function) for function in functions)
+    return Markdown(f"```python\n{code}```")
 
 
 class Study:
@@ -61,6 +72,7 @@ class Study:
                 f"The stored results don't cover your value of {', '.join(changed)}, so this run computes "
                 'a small study instead. Set profile = "paper" for the full size.'
             )
+        self._as_in_paper = {name: value for name, (value, _) in full.items() if name not in _HARMLESS}
         self._settings = load(experiment, quick=True) if experiment and self.profile == "quick" else full
         if self.profile == "stored":
             self._adopt_stored_settings()
@@ -92,6 +104,41 @@ class Study:
         """The arguments of `run_trials` that say what computes. Make sets the scheduler's variable."""
         scheduler = os.environ.get("AGGFIT_SCHEDULER") or None
         return {"backend": self.backend, "jobs": self.jobs, "scheduler": scheduler}
+
+    @property
+    def caveat(self) -> str:
+        """Why published values can't be set against this study's, or nothing if they can."""
+        ours = vars(self.settings)
+        differences = [
+            f"{name} = {ours[name]}, not {value}"
+            for name, value in self._as_in_paper.items()
+            if ours[name] != value
+        ]
+        if not differences or not str(self.experiment).startswith(_PAPERS):
+            return ""
+        return f"The paper's values are no longer comparable, since here {'; '.join(differences)}."
+
+    def sibling(self, experiment: str) -> "Study":
+        """Another experiment, with this one's profile, output and workers, and its own settings."""
+        if self.profile == "stored" and results.exist(ROOT, experiment):
+            return Study(
+                experiment, output=self.output, backend=results.describe(ROOT, experiment)["backend"]
+            )
+        return Study(
+            experiment, profile=self.profile, output=self.output, backend=self.backend, jobs=self.jobs
+        )
+
+    def kept(self, experiment: str, names: Sequence[str] = ()) -> "Study | None":
+        """A long experiment, which only its own make target computes at full size.
+
+        Under the `quick` profile it is computed small. Otherwise it is read from data/results, or is None
+        if its trials, or those with these further `names`, aren't there.
+        """
+        if self.profile == "quick":
+            return self.sibling(experiment)
+        if not all(results.exist(ROOT, name) for name in [experiment, *names]):
+            return None
+        return Study(experiment, backend=results.describe(ROOT, experiment)["backend"])
 
     def pick(self, *names: str) -> dict[str, Any]:
         return {name: self._settings[name].value for name in names}
@@ -134,6 +181,9 @@ class Study:
         """Write a table from `tables.summarise` where `layout` says, and return it for display."""
         readable = tables.side_by_side(tidy, row_label, labels or {}, digits)
         stamped = tidy.assign(backend=self.backends_used)
+        if self.caveat and tidy["published"].notna().any():
+            title = f"{title} {self.caveat}"
+            stamped = stamped.assign(caveat=self.caveat)
         stem = layout.stem(self.output, name)
         return Markdown(tables.save(stem, stamped, readable, title, tex=layout.is_for_print(name)))
 
@@ -148,7 +198,8 @@ class Study:
             return text
         rows = [(f"`{name}`", str(value), source) for name, (value, source) in self._settings.items()]
         table = tables.markdown(pd.DataFrame(rows, columns=["setting", "value", "source"]))
-        return f"Profile `{self.profile}`: {PROFILES[self.profile]}. {text}\n\n{table}"
+        warning = f"\n\n**{self.caveat}**" if self.caveat else ""
+        return f"Profile `{self.profile}`: {PROFILES[self.profile]}. {text}{warning}\n\n{table}"
 
     @property
     def _source(self) -> Path:

@@ -37,9 +37,11 @@ def ordered_weighted_average(n: int, rng: np.random.Generator) -> ChoquetModel:
 
 
 def simulate_case(case: str, **data: Any) -> Simulation:
-    """`case` is "paper", "negative", "additive" or "dense", and `data` are the arguments of `simulate`."""
-    if case in ("paper", "negative"):
-        return simulate(**data, signed=case == "negative")
+    """`case` is "paper", "non-negative", "additive" or "dense". `data` are the arguments of `simulate`."""
+    if case == "non-negative":
+        data["signed"] = False
+    if case in ("paper", "non-negative"):
+        return simulate(**data)
     rng, n = np.random.default_rng(data["seed"]), data["n"]
     truth = {"additive": additive, "dense": ordered_weighted_average}[case](n, rng)
     train, test = (

@@ -29,9 +29,9 @@ _METHODS = ["reweighted_l2", "search", "ensemble"]
 def run(study: Study) -> pd.DataFrame:
     """One row for each case, simulation and method. The cars are left out where their file is absent."""
     settings = study.settings
-    common, noise = study.pick("pairs", "test_pairs", "n_models"), study.pick("masses", "noise")
+    common, noise = study.pick("pairs", "test_pairs", "n_models"), study.pick("masses", "noise", "signed")
     few, others = study.seeds[: settings.penalty_simulations], study.seeds[: settings.other_simulations]
-    unlike = ["additive", "negative", "dense"]
+    unlike = ["additive", "non-negative", "dense"]
     tasks = [
         *grid(case="paper", method=_METHODS, n=settings.n, seed=study.seeds, **common, **noise),
         *grid(case="paper", method=["l1", "l2"], n=settings.n, seed=few, **common, **noise),
@@ -47,11 +47,13 @@ def run(study: Study) -> pd.DataFrame:
 
 
 def run_many_criteria(study: Study) -> pd.DataFrame:
+    """The draws are non-negative, since the LP that projects signed ones prices all 2ⁿ coalitions."""
     settings = study.settings
     tasks = grid(
         n=settings.many_n,
         pairs=settings.many_pairs,
         max_order=settings.many_order,
+        signed=False,
         seed=study.seeds[: settings.other_simulations],
         **study.pick("test_pairs", "masses", "noise"),
     )

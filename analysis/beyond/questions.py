@@ -16,7 +16,7 @@ LABELS = {"random": "random questions", "suggested": "suggested questions", "tru
 
 def run(study: Study) -> pd.DataFrame:
     """One row for each simulation, number of answers and way of choosing the questions."""
-    data = study.pick("n", "pairs", "test_pairs", "masses", "noise")
+    data = study.pick("n", "pairs", "test_pairs", "masses", "noise", "signed")
     loop = study.pick("first_answers", "batch", "candidates", "n_models")
     return study.trials(questioning, grid(seed=study.seeds, **data, **loop))
 

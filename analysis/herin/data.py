@@ -1,6 +1,7 @@
 """Herin's synthetic data (§4): a sparse monotone model, and its noisy answers about random pairs."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import comb
 
 import numpy as np
@@ -32,13 +33,29 @@ def simulate(
     signed: bool = False,
     max_order: int | None = None,
     backend: str = "open",
+    truth_seed: int | None = None,
 ) -> Simulation:
-    """Each part has its own random stream, so changing `noise` or `pairs` leaves the true model alone."""
-    for_truth, for_train, for_test = np.random.default_rng([seed, n]).spawn(3)
-    truth = random_model(n, for_truth, masses=masses, signed=signed, max_order=max_order, backend=backend)
+    """Each part has its own random stream, so changing `noise` or `pairs` leaves the true model alone.
+
+    `truth_seed` takes the true model of that seed's simulation, so that `seed` redraws only the data.
+    The result doesn't depend on `backend`, which is accepted so that a trial can pass on all its settings.
+    """
+    truth = _true_model(n, seed if truth_seed is None else truth_seed, masses, signed, max_order)
+    _, for_train, for_test = _streams(seed, n)
     train = answer(truth, *random_pairs(n, pairs, for_train), for_train, noise=noise)
     test = answer(truth, *random_pairs(n, test_pairs, for_test), for_test, noise=noise)
     return Simulation(truth, train, test)
+
+
+def _streams(seed: int, n: int) -> list[np.random.Generator]:
+    """For the true model, the training pairs and the test pairs."""
+    return np.random.default_rng([seed, n]).spawn(3)
+
+
+@lru_cache(maxsize=4096)
+def _true_model(n: int, seed: int, masses: int, signed: bool, max_order: int | None) -> ChoquetModel:
+    """Kept, since every method and every level of noise asks for the same one."""
+    return random_model(n, _streams(seed, n)[0], masses=masses, signed=signed, max_order=max_order)
 
 
 def random_model(
@@ -52,12 +69,14 @@ def random_model(
 ) -> ChoquetModel:
     """Draw masses on random coalitions, and move them to the nearest capacity in the L1 norm.
 
-    Many capacities are nearest. For positive draws rescaling gives one, and keeps every coalition.
+    The draws are uniform on [−1, 1] if `signed`, as we read the paper, and otherwise on [0, 1].
+    Many capacities are nearest. For non-negative draws rescaling gives one, and keeps every coalition.
+    The model is the same for every `backend`.
     """
     members = random_coalitions(n, masses, rng, max_order=max_order)
     drawn = rng.uniform(-1 if signed else 0, 1, masses)
     if signed:
-        members, values = nearest_capacity(members, drawn, rng, max_order=max_order, backend=backend)
+        members, values = nearest_capacity(members, drawn, rng, max_order=max_order)
     else:
         values = drawn / drawn.sum()
     return ChoquetModel.from_terms(members, values, range(n))

@@ -11,8 +11,7 @@ import pandas as pd
 from analysis.harness.parameters import given, parameter_parser
 from analysis.harness.runner import run_trials
 from analysis.herin import monotonicity, protocol
-from analysis.herin.capped_trial import time_capped
-from analysis.herin.trials import NEVER_RUN, fit
+from analysis.herin.trials import compare, time_capped
 from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE, Claim, from_cases
 from analysis.reporting.tables import LITERAL, number, summarise
 from analysis.study import Study
@@ -31,12 +30,11 @@ def run(study: Study) -> pd.DataFrame:
         sizes = parent.settings.sizes
         larger = [n for n in sizes if n > parent.settings.literal_up_to] or sizes[-1:]
         fits = protocol.fit_tasks(parent, methods, n=larger, seed=parent.seeds[: study.settings.simulations])
-        records = run_trials(fit, fits, **study.workers, cost=protocol.cost, ignore=NEVER_RUN, label="C")
-        tasks += protocol.literal_tasks(
-            pd.DataFrame([record["task"] | record["rows"][0] for record in records])
-        )
+        records = run_trials(compare, fits, **study.workers, cost=protocol.cost, label="C")
+        rows = [record["task"] | row for record in records for row in record["rows"]]
+        tasks += protocol.literal_tasks(pd.DataFrame(rows))
     caps = {"caps": (study.settings.seconds, study.settings.gigabytes)}
-    return study.trials(time_capped, [task | caps for task in tasks], ignore=NEVER_RUN)
+    return study.trials(time_capped, [task | caps for task in tasks])
 
 
 def table(trials: pd.DataFrame, published: str) -> pd.DataFrame:

@@ -1,14 +1,15 @@
 """What Herin's experiments share: tasks, names for the methods, and ways of comparing two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from IPython.display import Markdown
 
-from analysis.harness.runner import Task, grid
+from analysis.harness.runner import Task, Trial, grid
 from analysis.harness.settings import load
-from analysis.herin.trials import NEVER_RUN, fit, time_literal
+from analysis.herin.trials import compare, time_literal
 from analysis.reporting.claims import Claim, cases, claim, paired
 from analysis.reporting.tables import LITERAL, summarise
 from analysis.study import Study
@@ -35,13 +36,29 @@ _TABLES = {  # each table's column, scale and title
 }
 
 
+@dataclass(frozen=True)
+class Experiment:
+    """What the larger run and the sensitivity study need to repeat one of the paper's experiments."""
+
+    name: str
+    """Its section of experiments.toml."""
+    trial: Trial
+    tasks: Callable[..., list[Task]]
+    """From a study, and any settings to replace."""
+    model_claims: Callable[[pd.DataFrame], list[Claim]]
+    """Its claims that don't rest on timings."""
+    untimed: Task
+    """What to add to a task to skip its timing."""
+
+
 def fit_tasks(study: Study, methods: Sequence[str], **changes: Any) -> list[Task]:
-    axes = {"n": study.settings.sizes, "seed": study.seeds, "method": list(methods)}
+    """A task of `compare` for each size and simulation."""
+    axes = {"n": study.settings.sizes, "seed": study.seeds, "methods": tuple(methods)}
     return grid(**axes | study.pick(*DATA, "zero") | changes)
 
 
 def run_fits(study: Study, tasks: Sequence[Task]) -> pd.DataFrame:
-    return study.trials(fit, tasks, cost=cost, ignore=NEVER_RUN)
+    return study.trials(compare, tasks, cost=cost)
 
 
 def literal_tasks(fits: pd.DataFrame) -> list[Task]:
@@ -52,7 +69,7 @@ def literal_tasks(fits: pd.DataFrame) -> list[Task]:
 def run_literal(study: Study, fits: pd.DataFrame) -> pd.DataFrame:
     tasks = literal_tasks(fits[fits["n"] <= study.settings.literal_up_to])
     name = f"{study.experiment}_literal"
-    timings = study.trials(time_literal, tasks, name=name, cost=cost, ignore=NEVER_RUN)
+    timings = study.trials(time_literal, tasks, name=name, cost=cost)
     return timings if len(timings) else fits[:0]  # with no size small enough, keep the columns' types
 
 
@@ -68,21 +85,32 @@ def agreement(fits: pd.DataFrame, literal: pd.DataFrame) -> str:
     )
 
 
-def table(study: Study, trials: pd.DataFrame, number: int, *, extended: bool = False) -> Markdown:
-    """Save and show one of Tables 1–6: beside the paper's values, or `extended` past its sizes."""
+def table(
+    study: Study, trials: pd.DataFrame, number: int, *, extended: bool = False, larger: bool = False
+) -> Markdown:
+    """Save and show one of Tables 1–6: as it is, `extended` past its sizes, or from the `larger` run."""
     value, scale, title = _TABLES[number]
+    count = trials["seed"].nunique()
     if extended:
-        name, digits = f"extended_table{number}", 2 if value == "seconds" else 1
-        count = trials["seed"].nunique()
+        name = f"extended_table{number}"
         title = f"Herin's Table {number}, extended. {title} Mean ± sd of {count} simulations."
+        title += "" if study.settings.signed else " The true masses are non-negative."
+    elif larger:
+        name = f"herin_table{number}_larger"
+        title = f"Table {number}, with {count} simulations of ours. {title}"
     else:
-        name, digits, title = f"herin_table{number}", 2, f"Table {number}. {title}"
-    tidy = summarise(trials, row="n", value=value, scale=scale, published=None if extended else name)
+        name = f"herin_table{number}"
+        title = f"Table {number}. {title}"
+    published = None if extended else f"herin_table{number}"
+    digits = 1 if extended and value != "seconds" else 2
+    tidy = summarise(trials, row="n", value=value, scale=scale, published=published)
     return study.save_table(name, tidy, title=title, row_label="n", labels=LABELS, digits=digits)
 
 
 def cost(task: Task) -> float:
     """A rough time: a fixed part for the solver, and one that doubles with each criterion."""
+    if "methods" in task:
+        return sum(cost({"n": task["n"], "method": method}) for method in task["methods"])
     if task["method"] == "constrained":
         return 1 + 2 ** (task["n"] - 9)
     return (0.2 if task["method"] == "l2" else 1) * (1 + task["n"] / 4 + 2 ** (task["n"] - 17))

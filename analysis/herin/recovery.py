@@ -5,14 +5,15 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Bools
-from analysis.harness.runner import grid
+from analysis.harness.runner import Task, grid
 from analysis.herin import protocol
 from analysis.herin.protocol import LABELS, PENALTIES, WORDING, by_size, column, fewer_terms
-from analysis.herin.trials import NEVER_RUN, recover
+from analysis.herin.trials import recover
 from analysis.reporting.claims import Claim, claim, paired
 from analysis.reporting.figures import COLOURS
 from analysis.study import Study
@@ -22,9 +23,22 @@ _L1, _L2, _STAR = (LABELS[method] for method in PENALTIES)
 
 def run(study: Study) -> pd.DataFrame:
     """One row for each simulation and penalty."""
+    return study.trials(recover, tasks(study), cost=protocol.cost)
+
+
+def tasks(study: Study, **changes: Any) -> list[Task]:
+    axes = {"n": study.settings.n, "seed": study.seeds, "method": PENALTIES}
     fixed = study.pick(*protocol.DATA, "zero") | {"path": tuple(study.settings.path)}
-    tasks = grid(n=study.settings.n, seed=study.seeds, method=PENALTIES, **fixed)
-    return study.trials(recover, tasks, cost=protocol.cost, ignore=NEVER_RUN)
+    return grid(**axes | fixed | changes)
+
+
+def median_seed(trials: pd.DataFrame) -> int:
+    """The simulation to draw: that in which Algorithm 1's distance from the truth is the median.
+
+    Of an even number, it is the nearer of the two in the middle.
+    """
+    ranked = trials[trials["method"] == "reweighted_l2"].sort_values(["distance", "seed"])
+    return int(ranked["seed"].iloc[(len(ranked) - 1) // 2])
 
 
 def claims(trials: pd.DataFrame) -> list[Claim]:
@@ -61,10 +75,18 @@ def claims(trials: pd.DataFrame) -> list[Claim]:
     ]
 
 
-def draw_masses(truth: ChoquetModel, learned: dict[str, ChoquetModel]) -> Figure:
-    """Figure 1: a panel of masses for each model, with dotted lines at the true coalitions."""
+EXPERIMENT = protocol.Experiment("herin_recovery", recover, tasks, claims, {})
+
+
+def draw_masses(
+    truth: ChoquetModel, learned: dict[str, ChoquetModel], trials: pd.DataFrame, seed: int
+) -> Figure:
+    """Figure 1: each model's masses in simulation `seed`, and beside them its place among the `trials`."""
     models = {"Ground truth": truth} | {LABELS[method]: model for method, model in learned.items()}
-    figure, panels = plt.subplots(len(models), sharex=True, sharey=True, figsize=(8, 1.7 * len(models)))
+    figure = plt.figure(figsize=(9.5, 1.6 * len(models)))
+    halves = figure.add_gridspec(1, 2, width_ratios=[3, 1])
+    panels = halves[0].subgridspec(len(models), 1).subplots(sharex=True, sharey=True, squeeze=False)[:, 0]
+    draw_spread(figure.add_subplot(halves[1]), trials, seed)
     true_places = np.flatnonzero(truth.to_vector("mobius", "cardinality"))
     for axes, (label, model), colour in zip(panels, models.items(), ["black", *COLOURS], strict=False):
         masses = model.to_vector("mobius", "cardinality")
@@ -77,6 +99,23 @@ def draw_masses(truth: ChoquetModel, learned: dict[str, ChoquetModel]) -> Figure
         axes.set_ylabel("$m(A)$")
     panels[-1].set_xlabel("Index of the coalition $A$, by size and then lexicographically")
     return figure
+
+
+def draw_spread(axes: Axes, trials: pd.DataFrame, seed: int | None = None) -> None:
+    """Each simulation's distance from the true masses, with a ring around that of `seed`."""
+    count = trials["seed"].nunique()
+    for place, (method, colour) in enumerate(zip(PENALTIES, COLOURS, strict=False)):
+        distances = trials[trials["method"] == method].set_index("seed")["distance"]
+        places = pd.Series(place + np.linspace(-0.25, 0.25, len(distances)), distances.index)
+        axes.plot(places, distances, "o", color=colour, markersize=4)
+        if seed is not None:
+            label = "The one drawn" if place == 0 else None
+            axes.plot(places[seed], distances[seed], "ko", fillstyle="none", markersize=11, label=label)
+    axes.axhline(WORDING["almost_equal"], color="0.3", linestyle="--", linewidth=0.8, label="“Almost equal”")
+    axes.set_xticks(range(len(PENALTIES)), [_L1, _L2, _STAR])
+    axes.set(xlim=(-0.5, 2.5), ylim=(0, None), ylabel="Sum of absolute differences from the true masses")
+    axes.set_title(f"All {count} simulations", loc="left")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.05))
 
 
 def draw_path(truth: ChoquetModel, path: pd.DataFrame) -> Figure:

@@ -1,9 +1,12 @@
 """Tables 1–3: time, sparsity and test error of the three penalties as n grows."""
 
+from functools import partial
+
 import pandas as pd
 
 from analysis.herin import protocol
 from analysis.herin.protocol import PENALTIES, WORDING, by_size, column, excess_error, fewer_terms, ratios
+from analysis.herin.trials import compare
 from analysis.reporting.claims import FAILS, FAST, HOLDS, Claim, claim, from_cases
 from analysis.reporting.tables import LITERAL, number
 from analysis.study import Study
@@ -82,3 +85,12 @@ def model_claims(trials: pd.DataFrame) -> list[Claim]:
         as_accurate_as("l1"),
         as_accurate_as("l2"),
     ]
+
+
+EXPERIMENT = protocol.Experiment(
+    "herin_scaling",
+    compare,
+    partial(protocol.fit_tasks, methods=PENALTIES),
+    model_claims,
+    {"is_timed": False},
+)

@@ -18,8 +18,10 @@ def test_the_dense_truth_is_an_ordered_weighted_average():
     assert truth(X) == pytest.approx(np.sort(X, axis=1)[:, ::-1] @ weights)
 
 
-def test_the_negative_truth_has_negative_masses():
-    assert cases.simulate_case("negative", **DATA | {"n": 10, "masses": 10}).truth.values.min() < 0
+def test_only_the_papers_truth_has_negative_masses():
+    data = DATA | {"n": 10, "masses": 10, "signed": True}
+    assert cases.simulate_case("paper", **data).truth.values.min() < 0
+    assert cases.simulate_case("non-negative", **data).truth.values.min() > 0
 
 
 def test_cars_are_tested_on_other_cars(shared_data):

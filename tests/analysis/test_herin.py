@@ -6,54 +6,80 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from aggfit import ChoquetModel
-from aggfit.backends import Program, Solver, piqp
+from aggfit.backends import BACKENDS
 from analysis.herin import integral, literal, monotonicity, protocol, recovery, scaling, trials
 from analysis.herin.data import answer, random_coalitions, random_model, random_pairs, simulate
-from analysis.herin.projection import nearest_capacity
+from analysis.herin.projection import costs_of_moving, nearest_capacity
 from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE, in_short
 
 SMALL = {"n": 4, "pairs": 30, "test_pairs": 50, "masses": 4, "noise": 0.01, "seed": 0}
 
 
-def least_distance(drawn, n):
-    """The paper's projection, with every constraint written out."""
+def full_projection(drawn, costs, n):
+    """The paper's LP, with every row and column written out, and by the interior-point method."""
     sets = range(1, 2**n)
     M = np.array([[B & ~A == 0 and B >> i & 1 for B in sets] for A in sets for i in range(n) if A >> i & 1])
     ones = np.ones(len(sets))
-    return linprog(np.r_[ones, ones], np.c_[-M, M], M @ drawn, [np.r_[ones, -ones]], [1 - drawn.sum()]).fun
+    barred = np.tile(np.isinf(costs), 2)
+    answer = linprog(
+        np.where(barred, 0, np.r_[costs, costs]),
+        A_ub=np.c_[-M, M],
+        b_ub=M @ drawn,
+        A_eq=[np.r_[ones, -ones]],
+        b_eq=[1 - drawn.sum()],
+        bounds=[(0, 0 if bar else None) for bar in barred],
+        method="highs-ipm",
+    )
+    rise, fall = np.split(answer.x, 2)
+    return drawn + rise - fall
 
 
-@settings(max_examples=12)
-@given(st.integers(0, 1000), st.integers(3, 5), st.booleans())
-def test_the_true_model_is_a_nearest_capacity(seed, n, signed):
+@settings(max_examples=30)
+@given(st.integers(0, 1000), st.integers(3, 7), st.booleans(), st.sampled_from([None, 2, 3]))
+def test_the_true_model_is_the_full_programs_answer(seed, n, signed, max_order):
     rng = np.random.default_rng(seed)
-    members = random_coalitions(n, 6, rng)
+    members = random_coalitions(n, 6, rng, max_order=max_order)
     drawn = ChoquetModel.from_terms(members, rng.uniform(-1 if signed else 0, 1, 6), range(n))
-    truth = random_model(n, np.random.default_rng(seed), masses=6, signed=signed)
-    start, end = drawn.to_vector("mobius")[1:], truth.to_vector("mobius")[1:]
+    costs = costs_of_moving(n, rng, max_order)[1:]
+    truth = random_model(n, np.random.default_rng(seed), masses=6, signed=signed, max_order=max_order)
+    start = drawn.to_vector("mobius")[1:]
+    end = truth.to_vector("mobius")[1:]
     assert truth.is_monotone()
     assert end.sum() == pytest.approx(1)
-    assert np.abs(end - start).sum() == pytest.approx(least_distance(start, n), abs=1e-6)
+    nearest = full_projection(start, np.where(np.isinf(costs), np.inf, 1), n)
+    assert np.abs(end - start).sum() == pytest.approx(np.abs(nearest - start).sum(), rel=1e-4)
+    if signed:
+        assert end == pytest.approx(full_projection(start, costs, n), abs=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_tie_break_does_not_depend_on_the_solver(seed, monkeypatch):
-    def truth():
-        return random_model(6, np.random.default_rng(seed), masses=10, signed=True).to_vector("mobius")
+def test_the_truth_does_not_depend_on_the_route_or_the_backend(monkeypatch):
+    def truth(backend="open"):
+        return random_model(11, np.random.default_rng(3), masses=10, signed=True, backend=backend).masses
 
-    def interior_point(self, program):
-        """Without crossover it ends in the middle of the tied optima, where the simplex method never does."""
-        bounds = (program.lower, program.upper, program.matrix, program.row_lower, program.row_upper)
-        return piqp.solve(Program(program.cost, *bounds, np.zeros((len(program.cost),) * 2)), None)
+    usual = truth()
+    assert min(usual.values()) < 0
+    assert all(truth(backend) == usual for backend in BACKENDS)
+    monkeypatch.setattr("analysis.herin.projection._ADDED_AT_ONCE", 3)
+    assert truth() == pytest.approx(usual, abs=1e-9)
 
-    by_simplex = truth()
-    monkeypatch.setattr(Solver, "solve", interior_point)
-    assert truth() == pytest.approx(by_simplex, abs=1e-5)
+
+def test_non_negative_truths_are_those_of_the_first_release():
+    assert simulate(**SMALL).truth.masses == pytest.approx(
+        {(1, 2): 0.4618233641, (2, 3): 0.1491163898, (0, 2, 3): 0.2513837146, (1, 2, 3): 0.1376765316}
+    )
+
+
+def test_one_truth_can_answer_other_pairs():
+    first = simulate(**SMALL, signed=True)
+    second = simulate(**SMALL | {"seed": 1}, signed=True, truth_seed=0)
+    assert second.truth.masses == first.truth.masses
+    assert simulate(**SMALL | {"seed": 1}, signed=True).truth.masses != first.truth.masses
+    assert not np.allclose(np.add(*first.train), np.add(*second.train))
 
 
 def test_a_signed_model_of_many_criteria_is_refused():
     with pytest.raises(ValueError, match="signed"):
-        nearest_capacity(np.ones((1, 30), dtype=bool), np.ones(1), np.random.default_rng(0))
+        nearest_capacity(np.ones((1, 40), dtype=bool), np.ones(1), np.random.default_rng(0))
 
 
 def test_coalitions_are_equally_likely():
@@ -179,7 +205,7 @@ def test_claims_about_our_programs_are_counted_apart():
     fits = made_up({"constrained": (1, 9, 0.1, 1), "unconstrained": (150, 9, 0.1, 0.75)})
     summary = in_short(monotonicity.claims(fits)).data
     assert "Of 3 claims, the evidence confirms 3, contradicts 0" in summary
-    assert "Among them, the evidence confirms 0, contradicts 1" in summary
+    assert "apart: the evidence confirms 0, contradicts 1" in summary
 
 
 def test_the_literal_rows_are_compared_with_their_own_fast_fits():
@@ -188,6 +214,21 @@ def test_the_literal_rows_are_compared_with_their_own_fast_fits():
     words = protocol.agreement(fits, published.assign(objective=[1, 2.1, 3]))
     assert "of which 2 converged" in words
     assert "5.0e-02" in words
+
+
+def test_ties_are_counted_as_by_hand():
+    # Criterion 2 gains 0 alone and −0.5 beside criterion 1, which gains 1.5 and 1.
+    model = ChoquetModel({(1,): 1.5, (1, 2): -0.5}, criteria=[1, 2])
+    row = pd.DataFrame({"degree": [model.monotonicity_degree()], "ties": trials.tied_constraints(model)})
+    assert row.loc[0].tolist() == [3 / 4, 1 / 4]
+    assert monotonicity.with_ties_as_half(row).loc[0, "degree"] == 5 / 8
+    assert monotonicity.with_ties_as_half(row.drop(columns="ties"))["degree"].isna().all()
+
+
+@pytest.mark.parametrize(("distances", "seed"), [([9, 1, 5], 2), ([4, 3, 2, 1], 2), ([7], 0)])
+def test_figure_1_shows_the_median_recovery(distances, seed):
+    ours = pd.DataFrame({"method": "reweighted_l2", "seed": range(len(distances)), "distance": distances})
+    assert recovery.median_seed(pd.concat([ours.assign(method="l1", distance=0), ours])) == seed
 
 
 def test_a_weighted_sum_gives_the_order_only_without_the_balanced_alternative():
