@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 import time
 from collections.abc import Mapping
@@ -40,11 +41,21 @@ def execute(notebook: Path, destination: Path, parameters: Mapping[str, Any]) ->
         cwd=notebook.resolve().parent,
         progress_bar=False,
         request_save_on_cell_execute=False,
-        stderr_file=sys.stderr,  # the trials' progress
+        stderr_file=_Progress(),
         extra_arguments=["--log-level=CRITICAL"],  # else shutting down can log a KeyboardInterrupt
         kernel_manager_class=AsyncOwnKernel,
     )
     write(destination, nbformat.writes(_without_run_details(executed)) + "\n")
+
+
+class _Progress:
+    """Passes on the trials' progress. The notice of a fallback reaches the terminal by itself."""
+
+    def write(self, text: str) -> None:
+        sys.stderr.write(re.sub(r"\n?^Falling back from Gurobi.*\n?", "", text, flags=re.MULTILINE))
+
+    def flush(self) -> None:
+        sys.stderr.flush()
 
 
 def _without_run_details(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:

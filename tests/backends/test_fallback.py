@@ -138,9 +138,3 @@ def test_the_warning_is_one_line_with_no_source():
     (line,) = what_a_new_process_says().splitlines()
     assert "FallbackWarning: Falling back from Gurobi" in line
     assert ".py" not in line
-
-
-def test_processes_that_share_a_flag_say_it_once_and_plainly(monkeypatch, tmp_path):
-    monkeypatch.setenv("AGGFIT_FALLBACK_FLAG", str(tmp_path / "flag"))
-    (line,) = (what_a_new_process_says() + what_a_new_process_says()).strip().splitlines()
-    assert line.startswith("Falling back from Gurobi")

@@ -158,4 +158,5 @@ def _print_unless_flagged(notice: str, flag: Path) -> None:
         return
     except OSError as error:
         _log.info("Other processes may repeat the notice: %s", error)
-    print(f"\n{notice}", file=sys.stderr, flush=True)  # a progress bar may be on the current line
+    # A kernel replaces sys.stderr and its workers don't. The current line may hold a progress bar.
+    print(f"\n{notice}", file=sys.__stderr__, flush=True)
