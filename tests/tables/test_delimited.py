@@ -59,6 +59,7 @@ def read(tmp_path_factory):
         GERMAN.replace("1250", "1\u202f250"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The file is not Unicode")
 def test_reads_as_the_clean_file(read, content):
     assert_frame_equal(read(content), EXPECTED)
 
@@ -88,10 +89,9 @@ def test_reads_as_the_clean_file(read, content):
         ('a,b\n"x,1\n"y,2\n', "row 2 .*quotation mark"),
         ("a,b\n", "no data"),
         (" \n", "empty"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01", "not a text file"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89", "not .*text"),
+        (b"a,b\n\x01\x02\x03", "not a text file"),
         (b"\xd0\xcf\x11\xe0", "xls workbook"),
-        ("a,b\nМосква,1\n".encode("cp1251"), "line 2 .*encoding="),
-        ("a,b\né,1\n".encode() + "é,2\n".encode("cp1252"), "line 3 "),
     ],
 )
 def test_doubt_is_an_error_that_names_the_place(read, content, message):
@@ -177,7 +177,7 @@ names = st.text('abé ,;"\n\t=$', max_size=6).map(lambda middle: f"x{middle}x")
     rows=st.lists(st.tuples(names, numbers, numbers), max_size=6),
     separator=st.sampled_from(",;\t"),
     mark=st.sampled_from(".,"),
-    encoding=st.sampled_from(ENCODINGS),
+    encoding=st.sampled_from([encoding for encoding in ENCODINGS if encoding.startswith("utf")]),
     title=st.sampled_from([[], [["A title"], []]]),
 )
 def test_round_trip(read, rows, separator, mark, encoding, title):
@@ -191,7 +191,7 @@ def test_round_trip(read, rows, separator, mark, encoding, title):
 
 @settings(max_examples=300)
 @given(st.binary(max_size=40) | st.text('ab01,;.\n\t"%-( #:', max_size=40))
-@pytest.mark.filterwarnings("ignore:Row")
+@pytest.mark.filterwarnings("ignore:Row", "ignore:The file is not Unicode")
 def test_any_file_gives_a_table_or_a_message(read, content):
     try:
         assert not read(content).empty
@@ -234,3 +234,39 @@ def test_missing_and_text_take_one_value_or_none(read):
     assert read(content, missing=-99)["b"].isna().tolist() == [True, False]
     assert_frame_equal(read(content, missing=None, text=None), read(content))
     assert read("2023,2024\n1,2", text=2024).iloc[0].tolist() == [1, "2"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cities"),
+    [
+        ("cp1252", ["München", "São Paulo", "Orléans"]),
+        ("cp1251", ["Москва", "Казань", "Самара"]),
+        ("cp1253", ["Αθήνα", "Πάτρα", "Λάρισα"]),
+        ("cp932", ["東京", "さいたま", "大阪"]),
+        ("gb18030", ["北京", "上海", "广州"]),
+    ],
+)
+def test_a_code_page_is_read_and_named(read, encoding, cities):
+    content = "city,size\n" + "".join(f"{city},1\n" for city in cities)
+    with pytest.warns(UserWarning, match=f"read as {encoding}, which gives '{cities[0]}'"):
+        assert read(content.encode(encoding))["city"].tolist() == cities
+
+
+@pytest.mark.filterwarnings("error")
+def test_unicode_and_a_stated_encoding_give_no_warning(read):
+    late = "city,size\n" + "Paris,1\n" * 30_000 + "Łódź,2\n"
+    assert read(late)["city"].iloc[-1] == "Łódź"
+    assert read("city,size\nŁódź,2".encode("cp1250"), encoding="cp1250")["city"].tolist() == ["Łódź"]
+
+
+def test_a_wrong_encoding_names_the_line(read):
+    with pytest.raises(ValueError, match="line 3 is not utf-8"):
+        read("a,b\né,1\n".encode() + "é,2\n".encode("cp1252"), encoding="utf-8")
+
+
+@pytest.mark.filterwarnings("ignore:The file is not Unicode")
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("name", ["BMI", "ID3", "MZ", "GIF89a"])
+def test_a_first_name_is_no_file_signature(read, name, encoding):
+    table = read(f"{name},city\n21,München\n25,Orléans\n".encode(encoding))
+    assert table.to_dict("list") == {name: [21, 25], "city": ["München", "Orléans"]}
