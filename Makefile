@@ -35,7 +35,7 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
-	missing-data literal larger sensitivity extended beyond bench site supplement audit
+	missing-data literal larger sensitivity extended beyond bench site supplement audit pins oldest
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
 	$(EXECUTE) $(PAPERS) $(OPTIONS)
@@ -111,6 +111,12 @@ notebooks: $(ENV_READY) ## Refresh the outputs in the committed notebooks from d
 audit: $(ENV_READY) ## Check that results, figures and notebook outputs come from BACKEND=open
 	$(PYTHON) -m analysis.reporting.audit
 
+pins: $(TEST_READY) ## Check that the pins have wheels for every supported Python and platform
+	PYTHON='$(PYTHON)' bash .ci/pins
+
+oldest: $(TEST_READY) ## Test the library on the oldest versions that pyproject.toml allows
+	PYTHON='$(PYTHON)' bash .ci/oldest
+
 clean: ## Delete build/, with its cached trials; keep .venv and the results
 	rm -rf build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
@@ -132,7 +138,8 @@ all scaling monotonicity missing-data: | .downloaded
 	@git cat-file -e HEAD:./figures/claims.csv 2>/dev/null || { mkdir -p $@.part && cp figures/*.csv $@.part && mv $@.part $@; }
 
 .venv/pyvenv.cfg:
-	@$(BASE_PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set BASE_PYTHON to one.")'
+	@$(BASE_PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "The pinned packages need Python 3.11 to 3.14: set BASE_PYTHON to one.")'
+	@$(BASE_PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { echo "$(BASE_PYTHON) can't build an environment. On Debian or Ubuntu: sudo apt-get install python3-venv" >&2; exit 1; }
 	$(BASE_PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
 .venv/.has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
