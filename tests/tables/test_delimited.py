@@ -270,3 +270,10 @@ def test_a_wrong_encoding_names_the_line(read):
 def test_a_first_name_is_no_file_signature(read, name, encoding):
     table = read(f"{name},city\n21,München\n25,Orléans\n".encode(encoding))
     assert table.to_dict("list") == {name: [21, 25], "city": ["München", "Orléans"]}
+
+
+@pytest.mark.filterwarnings("ignore:The file is not Unicode")
+@pytest.mark.parametrize("word", ["Zoé", "café", "Niño", "Århus", "naïve", "m²", "Größe"])
+def test_a_lone_accent_is_western(read, word):
+    content = "name,size\n" + f"{word},0.5\n" * 200
+    assert set(read(content.encode("cp1252"))["name"]) == {word}

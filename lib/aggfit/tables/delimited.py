@@ -69,8 +69,10 @@ def _detect(data: bytes) -> str:
         return marked_or_wide
     # Given the first word, chardet would take a column named BMI or ID3 for a picture's or a song's mark.
     sample = re.sub(rb"\A\w{2,}", b"", data)
+    # Left to choose, it takes an accent here and there for Cyrillic: Zoé for Zoй. Other scripts come in runs.
+    code_pages = _CODE_PAGES if re.search(rb"[\x80-\x9f\xa1-\xff]{3}", data) else ("cp1252",)
     found = chardet.detect(
-        sample, include_encodings=_UNICODE + _CODE_PAGES, max_bytes=MAX_BYTES, compat_names=False
+        sample, include_encodings=_UNICODE + code_pages, max_bytes=MAX_BYTES, compat_names=False
     )
     return found["encoding"] or "utf-8"
 
