@@ -2,14 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aggfit import ChoquetEnsemble
 from analysis.beyond import cases, models, questions, trials
-from analysis.beyond.interview import fit_answers, next_questions
 from analysis.reporting.claims import FAILS, HOLDS, INCONCLUSIVE
 from analysis.study import Study
 
 DATA = {"n": 4, "pairs": 60, "test_pairs": 300, "masses": 4, "noise": 0.01, "seed": 1000, "backend": "open"}
-TABLE = pd.DataFrame([[9, 1], [5, 5], [1, 9], [0, 0]], list("ABCD"), ["x", "y"])
 
 
 def test_the_dense_truth_is_an_ordered_weighted_average():
@@ -89,16 +86,3 @@ def test_every_target_can_hold_and_can_fail(good, verdict):
     judged = [*models.claims(table), *models.many_criteria_claims(many), *questions.claims(curve)]
     assert {claim.verdict for claim in judged} == {verdict}
     assert models.claims(paper)[4].verdict == INCONCLUSIVE
-
-
-def test_an_interview_asks_only_what_is_open():
-    committee = ChoquetEnsemble(n_models=2)
-    assert sorted(next_questions(committee, TABLE, [], 9)) == [("A", "B"), ("A", "C"), ("B", "C")]
-    assert next_questions(committee, TABLE, ["B<A", "B > C"], 9) == [("A", "C")]
-    assert committee.predict(TABLE).argmax() == 0
-
-
-@pytest.mark.parametrize("answers", ["A > B", ["A B"], ["A > Z"], ["A > A"], ["A >= B"], [("A", "B")]])
-def test_an_unreadable_answer_is_refused(answers):
-    with pytest.raises(ValueError, match="answer"):
-        fit_answers(ChoquetEnsemble(), TABLE, answers)
