@@ -30,14 +30,27 @@ def save_overview(study: Study, panels: Sequence[overview.Panel], sources: Itera
     return Image(stem.with_suffix(".png").read_bytes(), alt=layout.title("overview"))
 
 
-def save_claims(study: Study, findings: Findings, sources: Iterable[Study]) -> None:
-    """Write figures/claims.csv, and claims.md with its plots."""
+def annotated(
+    claims: Sequence[Claim], basis: Mapping[str, str], depends_on: Mapping[str, Sequence[str]]
+) -> list[Claim]:
+    """The claims, each saying what it was judged on and what would decide it otherwise, both by its text."""
+    result = []
+    for claim in claims:
+        scenarios = "; ".join(depends_on.get(claim.text, []))
+        note = f"This depends on our assumptions. It changes with {scenarios}." if scenarios else ""
+        result.append(replace(claim, note=note, evidence=f"Judged on {basis[claim.text]}. {claim.evidence}"))
+    return result
+
+
+def save_claims(study: Study, findings: Findings, sources: Iterable[Study], *, rerun: Findings) -> None:
+    """Write figures/claims.csv, and claims.md with its plots.
+
+    `rerun` is the same claims, judged only on the trials that `make all` computes. See `agreement`.
+    """
     backend = _backends(sources)
     folder = study.output / "figures"
-    tables = {paper: as_table(claims) for paper, claims in by_paper(findings).items()}
-    tidy = pd.concat(tables, names=["paper"]).reset_index("paper").assign(backend=backend)
-    tidy["evidence"] = tidy["evidence"].str.replace("\n", " ")
-    write(folder / "claims.csv", tidy.to_csv(index=False, lineterminator="\n"))
+    write(folder / "claims.csv", _csv(findings, backend))
+    write(folder / "claims_rerun.csv", _csv(rerun, backend))
 
     parts = ["# Claims and verdicts", f"![{layout.title('overview')}](overview.png)", HOW_TO_READ]
     unused = set(folder.glob("claims/*.png"))
@@ -84,6 +97,13 @@ def linked(claims: Sequence[Claim], notebook: str, folder: Path, *, start: Path)
         return result if result != source else link(source, ROOT / "notebooks" / f"{notebook}.ipynb")
 
     return [replace(claim, source=with_links(claim.source)) for claim in claims]
+
+
+def _csv(findings: Findings, backend: str) -> str:
+    tables = {paper: as_table(claims) for paper, claims in by_paper(findings).items()}
+    tidy = pd.concat(tables, names=["paper"]).reset_index("paper").assign(backend=backend)
+    tidy["evidence"] = tidy["evidence"].str.replace("\n", " ")
+    return tidy.to_csv(index=False, lineterminator="\n")
 
 
 def _paper_of(notebook: str) -> str:

@@ -26,6 +26,11 @@ BEYOND = "Different, beyond their spread"
 TIMES = "Times, which differ on every run and machine"
 NEW = "Not compared, as one side is missing"
 
+# Most final verdicts on Herin rest on stored trials, so they alone could hardly show a disagreement.
+_VERDICTS = {
+    "claims_rerun.csv": "Verdicts on this run's trials alone",
+    "claims.csv": "Final verdicts, which also use the stored larger run",
+}
 _ROUNDING = 1e-9  # relative: the tables are written with ten digits
 
 
@@ -73,27 +78,30 @@ def changed_verdicts(old: pd.DataFrame, new: pd.DataFrame) -> Iterator[tuple[str
 
 def summary(root: Path) -> str:
     """A few lines for the terminal."""
-    old_claims = committed(root, "claims.csv")
-    new_claims = _read(root / "figures" / "claims.csv")
-    if old_claims is None or new_claims is None:
+    changes = {}
+    for file, label in _VERDICTS.items():
+        old = committed(root, file)
+        new = _read(root / "figures" / file)
+        if old is not None and new is not None:
+            changes[label] = list(changed_verdicts(old, new))
+    if not changes:
         return "This run was not compared with the committed results: there is no copy of them."
     tables = _sorted_tables(root)
-    changes = list(changed_verdicts(old_claims, new_claims))
+    about_times = [about_time for found in changes.values() for _, about_time in found]
 
-    if BEYOND in tables or not all(about_time for _, about_time in changes):
+    if BEYOND in tables or not all(about_times):
         lines = ["This run DIFFERS from the committed results."]
-    elif NEW in tables:
+    elif NEW in tables or len(changes) < len(_VERDICTS):
         lines = ["This run could be compared with the committed results only in part."]
     else:
-        lines = [f"This run agrees with the committed results{', apart from times' if changes else ''}."]
+        lines = [f"This run agrees with the committed results{', apart from times' if about_times else ''}."]
     for kind in (IDENTICAL, WITHIN, BEYOND, TIMES, NEW):
         if kind in tables:
             lines.append(f"  {kind}: {_listed(tables[kind])}.")
-    lines.append(f"  Verdicts changed: {len(changes) or 'none'} of {len(new_claims)}.")
-    for line, about_time in changes:
-        lines.append(
-            f"    {line}{' It is about time, so it can depend on the machine.' if about_time else ''}"
-        )
+    for label, found in changes.items():
+        lines.append(f"  {label}: {len(found) or 'none'} changed.")
+        for line, about_time in found:
+            lines.append(f"    {line}{' It is about time, so the machine matters.' if about_time else ''}")
     return "\n".join(lines)
 
 

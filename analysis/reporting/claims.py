@@ -35,6 +35,7 @@ class Claim:
     verdict: str
     evidence: str
     intervals: Intervals | None = None
+    note: str = ""  # shown beside the verdict, such as the assumptions on which it depends
 
 
 def paired(
@@ -115,7 +116,10 @@ def fact(text: str, source: str, *, holds: bool, evidence: str) -> Claim:
 
 
 def as_table(claims: Iterable[Claim]) -> pd.DataFrame:
-    rows = [(claim.text, claim.source, claim.verdict, claim.evidence) for claim in claims]
+    rows = [
+        (claim.text, claim.source, claim.verdict, f"{claim.note} {claim.evidence}".strip())
+        for claim in claims
+    ]
     return pd.DataFrame(rows, columns=["claim", "source", "verdict", "evidence"])
 
 
@@ -128,6 +132,8 @@ def show(claims: Iterable[Claim]) -> Markdown:
 def entry(claim: Claim, plot: str | None) -> str:
     """One claim as Markdown. `plot` is the address of its picture."""
     parts = [f"**{MARKS[claim.verdict]} {claim.verdict.capitalize()}.** {claim.text} ({claim.source})"]
+    if claim.note:
+        parts.append(f"*{claim.note}*")
     if plot:
         description = "The 95% interval of each case, against the bounds of the claim"
         parts.append(f'<img src="{plot}" alt="{description}" width="{_PLOT_PIXELS}">')
@@ -135,7 +141,7 @@ def entry(claim: Claim, plot: str | None) -> str:
     parts += ["<details><summary>Evidence</summary>", measure]
     if lines:
         parts.append("\n".join(f"- {line}" for line in lines))
-    return "\n\n".join([*parts, "</details>"])
+    return "\n\n".join([*parts, "</details>", "---"])
 
 
 def plot_name(paper: str, place: int) -> str:

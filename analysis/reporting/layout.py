@@ -44,6 +44,8 @@ _TITLES = {
     "beyond_questions": "Suggested against random questions",
     "herin_sensitivity": "Herin's comparisons under other assumptions",
     "herin_sensitivity_error": "Test error under other assumptions",
+    "herin_sensitivity_spread": "The spread with one true model, and with many",
+    "herin_sensitivity_ties": "Two ways to count ties in the monotonicity degree",
     "herin_sensitivity_terms": "Number of terms under other assumptions",
 }
 
@@ -66,6 +68,8 @@ def title(name: str) -> str:
     """A heading. A name that isn't listed here is spelt out as words."""
     if name.endswith("_literal"):
         return f"{title(name.removesuffix('_literal'))}, programs as published"
+    if name.endswith("_larger"):
+        return f"{title(name.removesuffix('_larger'))}, larger run"
     if name.startswith("extended_table"):
         return f"{title(name.replace('extended', 'herin'))}, extended"
     return _TITLES.get(name, name.replace("_", " ").capitalize())

@@ -42,12 +42,17 @@ class Panel:
 
 
 def cells(panel: Panel) -> pd.DataFrame:
-    """For each published cell that we ran: its `published` value, and our `mean`, `low`, `high`."""
+    """For each cell that we ran: its `published` value, and our `mean`, `low`, `high` and `trials`."""
     values = panel.scale * panel.trials[panel.value]
     groups = values.groupby([panel.trials[panel.row].rename("row"), panel.trials["method"]])
     tail = (1 - SPREAD) / 2
     ours = pd.DataFrame(
-        {"mean": groups.mean(), "low": groups.quantile(tail), "high": groups.quantile(1 - tail)}
+        {
+            "mean": groups.mean(),
+            "low": groups.quantile(tail),
+            "high": groups.quantile(1 - tail),
+            "trials": groups.size(),
+        }
     )
     return tables.read_published(panel.name).merge(ours.reset_index(), on=["row", "method"])
 
@@ -66,9 +71,9 @@ def _draw_panel(ax: Axes, panel: Panel) -> None:
     table = cells(panel)
     ax.set_title(f"{layout.title(panel.name)}\n", loc="left", fontsize=10, fontweight="bold")
     ax.text(0, 1.03, _remark(panel, table), transform=ax.transAxes, fontsize=9, color="0.3")
-    ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
     if table.empty:
         return
+    ax.set(xlabel=f"{panel.x_label} ({table['trials'].min()} trials each)", ylabel=panel.y_label)
     rows = np.unique(table["row"])
     methods = table.groupby("method", sort=False)
     width = 0.8 / len(methods)

@@ -77,7 +77,7 @@ def _gallery(folder: Path) -> str:
         parts.append(
             f'<h2 id="{escape(own.name)}">{escape(_GROUPS.get(own.name, own.name.capitalize()))}</h2>'
         )
-        names = {path.stem for path in own.glob("[!.]*.*")} - {"claims"}
+        names = {path.stem for path in own.glob("[!.]*.*") if not path.stem.startswith("claims")}
         for name in sorted(names, key=lambda name: (name != "overview", not name.startswith("herin"), name)):
             parts += _exhibit(name, sorted(own.glob(f"{name}.*")), folder)
     return "\n".join(parts)

@@ -30,7 +30,8 @@ def test_every_claim_links_to_its_table_or_notebook_and_old_plots_go(tmp_path):
         fact("So.", "Example 2", holds=True, evidence="Sums"),
         claim("Low.", "§4, Table 3", {"a": [1, 2]}, measure="m", below=0),
     ]
-    report.save_claims(study, {"herin/scaling": claims}, [study])
+    final = report.annotated(claims, {"So.": "sums", "Low.": "50 trials"}, {"Low.": ["less noise"]})
+    report.save_claims(study, {"herin/scaling": final}, [study], rerun={"herin/scaling": claims[:1]})
 
     page = (folder / "claims.md").read_text(encoding="utf-8")
     links = [(folder / link).resolve() for link in re.findall(r"\d\]\((.*?)\)", page)]
@@ -39,3 +40,6 @@ def test_every_claim_links_to_its_table_or_notebook_and_old_plots_go(tmp_path):
     saved = pd.read_csv(folder / "claims.csv")
     assert list(saved.columns) == ["paper", "claim", "source", "verdict", "evidence", "backend"]
     assert list(saved["source"]) == ["Example 2", "§4, Table 3"]
+    assert ["less noise" in evidence for evidence in saved["evidence"]] == [False, True]
+    assert page.index("less noise") < page.rindex("<details>") < page.index("50 trials")
+    assert list(pd.read_csv(folder / "claims_rerun.csv")["claim"]) == ["So."]
