@@ -198,6 +198,6 @@ def draw(fits: pd.DataFrame) -> Figure:
     errors.set(xlabel=r"Test error of $L_2^\ast$ less that of $L_1$ (points)", ylabel="Scenario")
     errors.set_yticks(range(len(names)), names)
     errors.invert_yaxis()
-    terms.set(xlabel=r"Terms of $L_2^\ast$ over those of $L_1$", xlim=(0, None))
+    terms.set(xlabel=r"Terms of $L_2^\ast$ over those of $L_1$", xscale="log")
     figure.legend(*errors.get_legend_handles_labels(), loc="outside upper center", ncols=len(sizes))
     return figure

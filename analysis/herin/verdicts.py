@@ -66,11 +66,15 @@ def judge(study: Study) -> Verdicts:
 
 def run_larger(study: Study, experiment: Experiment) -> pd.DataFrame:
     """The tables' own tasks, which the cache then shares, and further ones that aren't timed."""
-    in_tables = Study(experiment.name, profile="quick" if study.profile == "quick" else "paper").seeds
+    in_tables = seeds_of_tables(study, experiment)
     tasks = [
         task if task["seed"] in in_tables else task | experiment.untimed for task in experiment.tasks(study)
     ]
     return study.trials(experiment.trial, tasks, cost=protocol.cost)
+
+
+def seeds_of_tables(study: Study, experiment: Experiment) -> list[int]:
+    return Study(experiment.name, profile="quick" if study.profile == "quick" else "paper").seeds
 
 
 def larger_run(

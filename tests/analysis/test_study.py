@@ -200,3 +200,22 @@ def test_every_notebook_checks_its_parameters_in_the_next_cell(path):
     assert "Study(" in following or "reject_misspelt(" in following
     with pytest.raises(ValueError, match="Did you mean 'backend'"):
         check_cells([parameters + "\nbakend = 'highs'"], ["backend"])
+
+
+@pytest.mark.parametrize(
+    ("experiment", "changes", "notice"),
+    [
+        ("herin_scaling", {"sizes": [4], "seed": 7}, None),
+        ("herin_scaling", {"pairs": 50}, "pairs = 50, not 500"),
+        ("herin_scaling", {"signed": False}, "signed = False, not True"),
+        ("beliakov_missing", {"missing_percents": [0]}, "missing\\_percents"),
+    ],
+)
+def test_a_changed_setting_is_named_beside_the_published_values(root, experiment, changes, notice):
+    study = Study(experiment, profile="paper", **changes)
+    tidy = pd.DataFrame({"row": [4], "method": "l1", "published": 1.0, "reproduced": 2.0, "sd": 0.1})
+    shown = study.save_table("herin_table3", tidy, title="A table.", row_label="n").data
+    saved = {path.suffix: path.read_text("utf-8") for path in study.output.glob("figures/herin_table3.*")}
+    texts = [shown, study._repr_markdown_(), *saved.values()]
+    assert ["no longer comparable" in text for text in texts] == [notice is not None] * 5
+    assert notice is None or notice in saved[".tex"]
