@@ -138,7 +138,7 @@ class Interview:
             asked = self.committee.suggest_pairs(self.scaled.iloc[first], self.scaled.iloc[second], k)
         else:
             X = self.scaled.to_numpy()
-            undecided = Answered.of_pairs(X[:0], X[:0]).open_pairs(X[first], X[second])
+            undecided = Answered(X[:0], first[:0], first[:0]).open_pairs(X[first], X[second])
             asked = random.permutation(undecided)[:k]
         return list(zip(self.table.index[first[asked]], self.table.index[second[asked]], strict=True))
 

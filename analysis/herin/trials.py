@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.learners.contract import Settings
+from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised import literal
-from aggfit.choquet.learners.problem import Examples, Settings
 from aggfit.choquet.model import ChoquetModel
 from analysis.harness.capped import run_capped
 from analysis.harness.stopwatch import timed

@@ -16,8 +16,9 @@ from aggfit import (
     StableMeanRegressor,
     compare_with_weighted_sum,
 )
-from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, table_folds
-from aggfit.evaluation.heldout import misordered
+from aggfit.core.arrays import Bools, Floats
+from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, TableFolds
+from aggfit.evaluation.heldout import Errors
 from aggfit.evaluation.ranking import Ranking
 from analysis.own_data.plan import Plan
 
@@ -71,24 +72,26 @@ def fit(plan: Plan, backend: str, rows: pd.Index | None = None) -> Formula:
 def held_out(plan: Plan, backend: str) -> HeldOut | None:
     """Cross-validate by row. None if some fold would leave nothing to learn from."""
     ranking = Ranking.of(plan.y, len(plan.rows), plan.groups)
-    fold = table_folds(ranking.level, ranking.group, N_FOLDS, np.random.default_rng(0))
-    predictions, guesses = (pd.Series(np.nan, plan.rows) for _ in range(2))
-    pairs, wrong = 0.0, 0.0
-    for k in range(N_FOLDS):
-        if not ranking.take(fold != k).n_pairs():
-            return None
-        train, test = plan.rows[fold != k], plan.rows[fold == k]
-        formula, tested = fit(plan, backend, train), ranking.take(fold == k)
-        scores = formula.score(plan.table.loc[test])
-        predictions[test] = formula.intercept + formula.scale * scores
-        guesses[test] = plan.target.values[train].median()
-        errors, counts = misordered(tested, scores.to_numpy())
-        pairs, wrong = pairs + counts.sum(), wrong + errors.sum()
-    share = float(wrong / pairs) if pairs else None
+    folds = TableFolds.deal(ranking, N_FOLDS, np.random.default_rng(0))
+    if not all(ranking.take(~rows).n_pairs() for rows in folds.held_out):
+        return None
+
+    def score_prediction_and_guess(k: int, rows: Bools) -> Floats:
+        train = plan.rows[~rows]
+        formula = fit(plan, backend, train)
+        scores = formula.score(plan.table.loc[plan.rows[rows]])
+        median = np.full(len(scores), plan.target.values[train].median())
+        return np.column_stack([scores, formula.intercept + formula.scale * scores, median])
+
+    scores, predicted, guessed = folds.predict(score_prediction_and_guess).T
+    predictions = pd.Series(predicted, plan.rows)
+    in_order = Errors.in_order(folds, scores)
+    share = in_order.mean if in_order.counts.any() else None
     if plan.family == "ranker":
         return HeldOut(predictions, share, None, None)
-    error, baseline = (float((plan.target.values - guess).abs().mean()) for guess in (predictions, guesses))
-    return HeldOut(predictions, share, error, baseline)
+    error = (plan.target.values - predictions).abs().mean()
+    baseline = (plan.target.values - pd.Series(guessed, plan.rows)).abs().mean()
+    return HeldOut(predictions, share, float(error), float(baseline))
 
 
 def interaction_verdict(plan: Plan, backend: str) -> tuple[bool | None, str]:

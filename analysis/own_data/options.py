@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+from aggfit.choquet.learners.table import LEARNERS
 from aggfit.core.inputs import suggestion
 from aggfit.means.generators import as_generator
 from analysis.harness.settings import require_known
@@ -26,7 +27,7 @@ _LISTS = ("ignore", "use", "lower_is_better", "higher_is_better")
 _CHOICES = {
     "family": ("auto", "mean", "regressor", "ranker"),
     "scale": ("auto", "minmax", "none"),
-    "method": ("search", "reweighted_l2", "l1", "l2"),
+    "method": tuple(LEARNERS),
 }
 _TYPES: dict[str, Any] = {
     **READING,

@@ -7,6 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit import CriteriaScaler
+from aggfit.choquet.diagnostics import slopes
 from analysis.own_data.options import Options
 from analysis.own_data.roles import Choice, places, rank_correlation
 from analysis.own_data.words import natural_order
@@ -118,16 +119,13 @@ def _backwards(numbers: pd.DataFrame, y: pd.Series) -> list[str]:
     Where columns overlap either sign can mislead, so one counts only if the other does not contradict it,
     unless the correlation is strong.
     """
-    numbers, y = numbers[y.notna()], y.dropna()
+    numbers = numbers[y.notna()]
+    y = y.dropna()
     standard = ((numbers - numbers.mean()) / numbers.std()).fillna(0).to_numpy(float)
     centred = ((y - y.mean()) / y.std()).to_numpy()
-    inverse = np.linalg.pinv(standard.T @ standard)
-    slopes = inverse @ standard.T @ centred
-    variance = np.sum((centred - standard @ slopes) ** 2) / max(len(y) - len(slopes) - 1, 1)
-    errors = np.sqrt(variance * np.abs(np.diag(inverse)))
     noise = 2 / np.sqrt(len(y))
     backwards = []
-    for name, slope, error in zip(numbers, slopes, errors, strict=True):
+    for name, slope, error in zip(numbers, *slopes(standard, centred), strict=True):
         correlation = rank_correlation(numbers[name], y)
         clear_slope = slope < -max(2 * error, 0.01)
         clear_fall = correlation < -noise and (slope < 2 * error or correlation < -0.5)

@@ -3,9 +3,20 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from aggfit.choquet.learners.problem import Examples, Fit
+from aggfit.choquet.learners.contract import Fit
+from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Floats
 from aggfit.core.inputs import Criteria
+
+_ENOUGH_ROWS = 10
+"""In fewer rows, columns of one scale can differ in many ways by chance."""
+_OTHER_SIZE = 4
+_FAR_OTHER_SIZE = 20
+"""Columns whose largest values, or whose spans, differ by such a factor are in different units."""
+_FALSE_ALARMS = 1e-3
+"""The chance that some innocent column is said to run the wrong way."""
+_SIZEABLE_EFFECT = 0.1
+"""In standard deviations of the response, per standard deviation of the column."""
 
 
 class CriteriaWarning(UserWarning):
@@ -18,17 +29,17 @@ class NothingLearnedWarning(UserWarning):
 
 def differing_ranges(X: Floats, criteria: Criteria) -> str | None:
     """A message if two columns are plainly in different units."""
-    low, high = X.min(axis=0), X.max(axis=0)
-    varying = np.flatnonzero(low < high)
+    varying = np.flatnonzero(np.ptp(X, axis=0))
     if len(varying) < 2:
         return None
-    low, high = low[varying], high[varying]
-    size, span = np.maximum(-low, high), high - low
-    # In a few rows, columns of one scale can differ in many ways by chance.
-    enough = len(X) >= 10
-    if size.max() > (4 if enough else 20) * size.min():
+    low = X.min(axis=0)[varying]
+    high = X.max(axis=0)[varying]
+    size = np.maximum(-low, high)
+    span = high - low
+    enough = len(X) >= _ENOUGH_ROWS
+    if size.max() > (_OTHER_SIZE if enough else _FAR_OTHER_SIZE) * size.min():
         odd = size.argmin(), size.argmax()
-    elif enough and span.max() > 20 * span.min():
+    elif enough and span.max() > _FAR_OTHER_SIZE * span.min():
         odd = span.argmin(), span.argmax()
     elif enough and high.min() < low.max():
         odd = high.argmin(), low.argmax()
@@ -41,23 +52,31 @@ def differing_ranges(X: Floats, criteria: Criteria) -> str | None:
     )
 
 
-def wrong_way(X: Floats, response: Floats, weight: Floats, criteria: Criteria) -> str | None:
-    """A message if, with the other columns held fixed, a column clearly lowers the response.
+def slopes(X: Floats, response: Floats) -> tuple[Floats, Floats]:
+    """Each column's effect with the others held fixed, and its standard error.
 
-    The test is a regression through the origin, on independent rows: centred ones, or differences.
+    This is a regression through the origin, so the rows must be centred, or be differences.
     """
-    spare = len(X) - X.shape[1] - 1
-    if spare < 3:
-        return None
-    root = np.sqrt(weight / weight.max())
-    X, response = X * root[:, None], response * root
     norms = np.linalg.norm(X, axis=0)
-    X = X / np.where(norms > 1e-12 * norms.max(), norms, np.inf)
+    norms = np.where(norms > 1e-12 * norms.max(), norms, np.inf)  # a constant column has no effect
+    X = X / norms
     inverse = np.linalg.pinv(X.T @ X, rcond=1e-10, hermitian=True)
     effect = inverse @ (X.T @ response)
-    error = np.sqrt(np.abs(np.diag(inverse)) * np.sum((response - X @ effect) ** 2) / spare)
-    significant = effect < stdtrit(spare, 1e-3 / len(criteria)) * error
-    sizeable = effect < -0.1 * np.linalg.norm(response)
+    variance = np.sum((response - X @ effect) ** 2) / max(len(X) - X.shape[1] - 1, 1)
+    return effect / norms, np.sqrt(np.abs(np.diag(inverse)) * variance) / norms
+
+
+def wrong_way(X: Floats, response: Floats, weight: Floats, criteria: Criteria) -> str | None:
+    """A message if, with the other columns held fixed, a column clearly lowers the response. See `slopes`."""
+    freedom = len(X) - X.shape[1] - 1
+    if freedom < 3:
+        return None
+    root = np.sqrt(weight / weight.max())
+    X = X * root[:, None]
+    response = response * root
+    slope, error = slopes(X, response)
+    significant = slope < stdtrit(freedom, _FALSE_ALARMS / len(criteria)) * error
+    sizeable = slope * np.linalg.norm(X, axis=0) < -_SIZEABLE_EFFECT * np.linalg.norm(response)
     names = [criteria[i] for i in np.flatnonzero(significant & sizeable)]
     if not names:
         return None

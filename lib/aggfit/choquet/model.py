@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.capacity import indices, monotonicity, vectors
-from aggfit.choquet.capacity.coalitions import integrate, minima
+from aggfit.choquet.capacity.terms import MINIMA, Terms
 from aggfit.core import display, saved
 from aggfit.core.arrays import Bools, Floats
 from aggfit.core.inputs import as_row, criteria_index, criteria_tuple
@@ -36,6 +36,8 @@ class ChoquetModel:
     members, values : the terms as arrays, in the order of `masses`.
         `members[t, i]` says that criterion i is in term t.
     """
+
+    terms: Terms = MINIMA
 
     def __init__(
         self, masses: Mapping[Any, float], criteria: Iterable[Hashable], scaler: CriteriaScaler | None = None
@@ -113,7 +115,7 @@ class ChoquetModel:
         """The score of each row of X, or a float for a single alternative."""
         row = as_row(X)
         matrix = scaled_matrix(X if row is None else row, self.criteria, self.scaler)
-        scores = integrate(matrix, self.members, self.values)
+        scores = self.terms.scores(matrix, self.members, self.values)
         return scores if row is None else float(scores[0])
 
     def capacity(self, coalition: Any) -> float:
@@ -196,7 +198,7 @@ class ChoquetModel:
 
     def _formula(self) -> str:
         shown = self.largest_terms(display.MAX_TERMS)
-        terms = [(mass, display.term_name(coalition)) for coalition, mass in shown.items()]
+        terms = [(mass, self.terms.name(coalition)) for coalition, mass in shown.items()]
         return display.linear_formula(terms, len(self.values) - len(shown))
 
     def _set_terms(self, members: Bools, values: Floats) -> None:
@@ -238,7 +240,7 @@ class ChoquetModel:
         matrix = scaled_matrix(x if row is None else row, self.criteria, self.scaler, name=name)
         if len(matrix) != 1:
             raise ValueError(f"{name} must be one alternative, but has {len(matrix)} rows.")
-        return minima(matrix, self.members)[0] * self.values
+        return self.terms.columns(matrix, self.members)[0] * self.values
 
 
 def choquet_from_fields(fields: saved.Fields) -> ChoquetModel:

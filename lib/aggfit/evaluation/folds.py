@@ -1,30 +1,64 @@
 """Deal rows into folds for cross-validation."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 
 from aggfit.core.arrays import Bools, Floats, Integers
+from aggfit.evaluation.ranking import Ranking
 
 N_FOLDS = 3
+"""As in Herin's §4."""
 MIN_ROWS = 12
 """With fewer rows or pairs than this, what is held out says too little to choose by."""
+_GROUPS_PER_FOLD = 3
+"""With this many groups for each fold, whole groups are held out."""
 
 
 def stratified_folds(strata: Floats | Integers | Bools, n_folds: int, rng: np.random.Generator) -> Integers:
     """Each row's fold. Rows with neighbouring strata go to different folds, at random."""
     size = len(strata)
-    hands = rng.permuted(np.tile(np.arange(n_folds), (-(-size // n_folds), 1)), axis=1)
+    n_hands = -(-size // n_folds)
+    hands = rng.permuted(np.tile(np.arange(n_folds), (n_hands, 1)), axis=1)
     fold = np.empty(size, dtype=int)
     fold[np.lexsort((rng.random(size), strata))] = hands.ravel()[:size]
     return fold
 
 
-def has_many_groups(group: Integers, n_folds: int) -> bool:
-    """Whether there are enough groups to hold out whole ones."""
-    return int(np.count_nonzero(np.bincount(group) > 1)) >= 3 * n_folds
+@dataclass(frozen=True)
+class TableFolds:
+    """The rows of a table that each fold holds out."""
 
+    ranking: Ranking
+    held_out: list[Bools]
+    whole_groups: bool
 
-def table_folds(level: Integers, group: Integers, n_folds: int, rng: np.random.Generator) -> Integers:
-    """Each row's fold. Many groups stay whole, which keeps their pairs; a few are each shared out."""
-    if has_many_groups(group, n_folds):
-        return stratified_folds(np.bincount(group), n_folds, rng)[group]
-    return stratified_folds(group * (level.max() + 1) + level, n_folds, rng)
+    @classmethod
+    def deal(cls, ranking: Ranking, n_folds: int, rng: np.random.Generator) -> Self:
+        """Many groups stay whole, which keeps their pairs. A few are each shared out."""
+        sizes = np.bincount(ranking.group)
+        whole_groups = bool(np.count_nonzero(sizes > 1) >= _GROUPS_PER_FOLD * n_folds)
+        if whole_groups:
+            fold = stratified_folds(sizes, n_folds, rng)[ranking.group]
+        else:
+            fold = stratified_folds(ranking.sort_key(), n_folds, rng)
+        return cls(ranking, [fold == k for k in range(n_folds)], whole_groups)
+
+    def with_pairs_on_both_sides(self) -> Self:
+        """Only the folds that leave something to learn from and something to test."""
+        take = self.ranking.take
+        useful = [rows for rows in self.held_out if take(rows).n_pairs() and take(~rows).n_pairs()]
+        return replace(self, held_out=useful)
+
+    def predict(self, fit_and_predict: Callable[[int, Bools], Floats]) -> Floats:
+        """What is said of each row when it is held out, and NaN if it never is.
+
+        `fit_and_predict(k, rows)` learns without the rows of fold k, and returns a number or a row for each.
+        """
+        by_fold = [fit_and_predict(k, rows) for k, rows in enumerate(self.held_out)]
+        predictions = np.full((len(self.ranking.level), *by_fold[0].shape[1:]), np.nan)
+        for rows, predicted in zip(self.held_out, by_fold, strict=True):
+            predictions[rows] = predicted
+        return predictions

@@ -1,9 +1,56 @@
 """Errors on held-out rows, and how sure we can be of a difference between two models."""
 
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from aggfit.core.arrays import Floats, Integers
+from aggfit.evaluation.folds import TableFolds
 from aggfit.evaluation.ranking import Ranking
+
+
+class Gain(NamedTuple):
+    """How much less one model errs than another."""
+
+    size: float
+    standard_error: float
+    degrees_of_freedom: int
+
+
+@dataclass(frozen=True)
+class Errors:
+    """For each row, its total loss and the number of things that this is summed over."""
+
+    folds: TableFolds
+    losses: Floats
+    counts: Floats
+    of_pairs: bool
+
+    @classmethod
+    def in_order(cls, folds: TableFolds, scores: Floats) -> Self:
+        """The pairs out of order, among the rows that were held out together."""
+        losses = np.zeros(len(scores))
+        counts = np.zeros(len(scores))
+        for rows in folds.held_out:
+            losses[rows], counts[rows] = misordered(folds.ranking.take(rows), scores[rows])
+        return cls(folds, losses, counts, of_pairs=True)
+
+    @classmethod
+    def in_value(cls, folds: TableFolds, predictions: Floats, y: Floats) -> Self:
+        """The absolute errors."""
+        return cls(folds, np.abs(predictions - y), np.ones(len(y)), of_pairs=False)
+
+    @property
+    def mean(self) -> float:
+        return float(self.losses.sum() / self.counts.sum())
+
+    def gain_over(self, baseline: Self) -> Gain:
+        """The baseline's mean error less this one, on the same folds."""
+        gains = baseline.losses - self.losses
+        group = self.folds.ranking.group if self.folds.whole_groups else None
+        error, freedom = standard_error(gains, self.counts, group, self.of_pairs)
+        return Gain(float(gains.sum() / self.counts.sum()) if freedom else 0.0, error, freedom)
 
 
 def misordered(ranking: Ranking, scores: Floats) -> tuple[Floats, Floats]:
@@ -22,7 +69,8 @@ def standard_error(gains: Floats, counts: Floats, group: Integers | None, paired
     figures are sums over the pairs that it is in.
     """
     if group is not None:
-        gains, counts = np.bincount(group, gains).astype(float), np.bincount(group, counts).astype(float)
+        gains = np.bincount(group, gains).astype(float)
+        counts = np.bincount(group, counts).astype(float)
     size = int(np.count_nonzero(counts))
     if size < 2:
         return np.inf, 0

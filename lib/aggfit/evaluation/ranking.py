@@ -1,16 +1,16 @@
 """The comparisons that a ranked table implies."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from aggfit.core.arrays import Bools, Floats, Integers
-from aggfit.core.inputs import label_at, row_values, target_vector
+from aggfit.core.arrays import Bools, Floats, Integers, VectorLike
+from aggfit.core.inputs import label_at, row_values, target_vector, weight_vector
 
 
-def group_codes(groups: Any, n_rows: int) -> Integers:
+def group_codes(groups: VectorLike | None, n_rows: int) -> Integers:
     """Each row's group, numbered from 0."""
     if groups is None:
         return np.zeros(n_rows, dtype=int)
@@ -30,19 +30,23 @@ class Ranking:
     group: Integers
 
     @classmethod
-    def of(cls, y: Any, n_rows: int, groups: Any = None) -> Self:
+    def of(cls, y: VectorLike, n_rows: int, groups: VectorLike | None = None) -> Self:
         """From numbers, or from an ordered Categorical. Raises if no two rows can be compared."""
-        if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and y.dtype.ordered:
+        dtype = getattr(y, "dtype", None)
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
             codes = pd.Series(y).cat.codes
             y = codes.where(codes >= 0)
-        level = np.unique(target_vector(y, n_rows), return_inverse=True)[1]
-        ranking = cls(level, group_codes(groups, n_rows))
+        ranking = cls.of_values(target_vector(y, n_rows), group_codes(groups, n_rows))
         if not ranking.n_pairs():
             raise ValueError(
                 f"y gives no pair to compare (n_samples={n_rows}). "
                 f"It needs two rows with different values{'' if groups is None else ' in the same group'}."
             )
         return ranking
+
+    @classmethod
+    def of_values(cls, values: Floats, group: Integers) -> Self:
+        return cls(np.unique(values, return_inverse=True)[1], group)
 
     def take(self, rows: Integers | Bools) -> Self:
         return type(self)(self.level[rows], self.group[rows])
@@ -55,9 +59,9 @@ class Ranking:
 
     def n_worse(self) -> Integers:
         """For each row, how many rows it should beat."""
-        key, floor = self._keys()
+        key = self.sort_key()
         ordered = np.sort(key)
-        return np.searchsorted(ordered, key) - np.searchsorted(ordered, floor)
+        return np.searchsorted(ordered, key) - np.searchsorted(ordered, self._least_key())
 
     def n_beaten(self, scores: Floats | Integers, weight: Floats | None = None) -> Floats:
         """For each row, the number (or weight) of rows that it should beat and that score strictly lower."""
@@ -66,9 +70,10 @@ class Ranking:
         counts = np.zeros(len(rank))
         # Count each pair at the highest bit in which its two levels differ.
         for bit in range(int(self.level.max()).bit_length()):
-            prefix = self._keys()[1] + (self.level >> (bit + 1))
+            prefix = self._least_key() + (self.level >> (bit + 1))
             block = np.unique(prefix, return_inverse=True)[1] * len(rank)
-            key, upper = block + rank, (self.level >> bit) % 2 == 1
+            key = block + rank
+            upper = (self.level >> bit) % 2 == 1
             lower = np.flatnonzero(~upper)[np.argsort(key[~upper])]
             running = np.r_[0, np.cumsum(weight[lower])]
             start, stop = np.searchsorted(key[lower], [block[upper], key[upper]])
@@ -77,7 +82,7 @@ class Ranking:
 
     def sample(self, limit: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
         """The better and the worse row of every pair, or of `limit` distinct pairs if there are more."""
-        key, floor = self._keys()
+        key = self.sort_key()
         order = np.lexsort((rng.random(len(key)), key))
         counts = self.n_worse()[order]
         ends = np.cumsum(counts)
@@ -89,10 +94,32 @@ class Ranking:
             edges = np.linspace(0, total, limit + 1).astype(int)
             numbers = rng.integers(edges[:-1], edges[1:])
         place = np.searchsorted(ends, numbers, side="right")
-        group_start = np.searchsorted(key[order], floor[order[place]])
+        group_start = np.searchsorted(key[order], self._least_key()[order[place]])
         return order[place], order[group_start + numbers - (ends - counts)[place]]
 
-    def _keys(self) -> tuple[Integers, Integers]:
-        """A key that sorts rows by group and then level, and the least key that each row's group allows."""
-        floor = self.group * (int(self.level.max(initial=0)) + 1)
-        return floor + self.level, floor
+    def sort_key(self) -> Integers:
+        """A number that sorts the rows by group, and then by level."""
+        return self._least_key() + self.level
+
+    def _least_key(self) -> Integers:
+        """The least key that each row's group allows."""
+        return self.group * (int(self.level.max(initial=0)) + 1)
+
+
+def share_in_order(
+    scores: Floats, y: VectorLike, groups: VectorLike | None, sample_weight: VectorLike | None
+) -> float:
+    """The share of the pairs that y orders which the scores put strictly in that order."""
+    ranking = Ranking.of(y, len(scores), groups)
+    weight = weight_vector(sample_weight, len(scores))
+    total = weight @ ranking.n_beaten(ranking.level, weight)
+    if not total:
+        raise ValueError("sample_weight leaves no pair to compare. Give more rows a positive weight.")
+    return float(weight @ ranking.n_beaten(scores, weight) / total)
+
+
+def require_one_per_pair(**sides: Floats) -> None:
+    """Check that the two sides of some pairs, given by their names, are equally long."""
+    (one, first), (other, second) = sides.items()
+    if len(first) != len(second):
+        raise ValueError(f"{one} has {len(first)} rows but {other} has {len(second)}. Give one per pair.")

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
-from aggfit.choquet.capacity.coalitions import Coalitions, integrate, masks_of, members_of
+from aggfit.choquet.capacity.coalitions import Coalitions, masks_of, members_of
+from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.capacity.transforms import local_minima, mobius, subset_sum, superset_sum
-from aggfit.choquet.learners.design import Design
-from aggfit.choquet.learners.penalised import cuts
-from aggfit.choquet.learners.problem import Examples
+from aggfit.choquet.constraints.monotone import Cuts
+from aggfit.choquet.learners.penalised.design import Design
 
 seeds = st.integers(0, 10_000)
 
@@ -47,12 +48,13 @@ def test_every_route_equals_the_dense_product(route, n, order, ties, seed):
     first, second = rng.normal(size=(2, 9, n)).round(0 if ties else 9)
     coalitions = Coalitions.up_to(n, order)
     P = phi(first, coalitions.masks) - phi(second, coalitions.masks)
-    design = Design(Examples.comparisons(first, second), coalitions)
+    design = Design(first, second, MINIMA, coalitions)
     design._tabled = route != "columns"
     design._chain_gram_is_cheaper = lambda *_: route == "table and chain gram"
     m, alpha, chosen = rng.normal(size=P.shape[1]), rng.normal(size=9), rng.permutation(9)[:7]
     assert design.gaps(m) == pytest.approx(P @ m, abs=1e-11)
-    assert design.pull(alpha) == pytest.approx(alpha @ P, abs=1e-11)
+    assert design.prices(alpha) == pytest.approx(alpha @ P, abs=1e-11)
+    assert design.cross(sparse.csr_array(m[None]), chosen)[0] == pytest.approx(P[chosen] @ m, abs=1e-11)
     for known in (0, 3):
         dense = (P[chosen[known:]] * m**2) @ P[chosen].T
         assert np.tril(design.gram(m, chosen, known), known) == pytest.approx(
@@ -64,7 +66,7 @@ def test_every_route_equals_the_dense_product(route, n, order, ties, seed):
 def test_integrate_is_a_sum_of_minima(terms):
     rng = np.random.default_rng(0)
     X, masks, masses = rng.normal(size=(50, 10)), rng.permutation(1023)[:terms] + 1, rng.normal(size=terms)
-    assert integrate(X, members_of(masks, 10), masses) == pytest.approx(phi(X, masks) @ masses)
+    assert MINIMA.scores(X, members_of(masks, 10), masses) == pytest.approx(phi(X, masks) @ masses)
 
 
 @given(n=st.integers(2, 6), seed=seeds)
@@ -72,7 +74,7 @@ def test_cuts_include_the_worst_violation_and_only_violations(n, seed):
     masses = np.random.default_rng(seed).normal(0.3, 1, 2**n - 1)
     masks = np.arange(1, 2**n)
     gains = [masses[(masks & A == masks) & (masks >> i & 1 == 1)].sum() for A in masks for i in range(n)]
-    rows = cuts.as_examples(cuts.violated(Coalitions(n), masses, cuts.NO_CUTS, limit=99), n)
-    found = (phi(rows.first, masks) - phi(rows.second, masks)) @ masses
+    first, second = Cuts(n, Cuts(n).violated_others(Coalitions(n), masses, limit=99)).corners()
+    found = (phi(first, masks) - phi(second, masks)) @ masses
     assert (found < 0).all()
     assert found.min(initial=0) == pytest.approx(min(*gains, 0))

@@ -6,13 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
-from aggfit.choquet.capacity.coalitions import integrate, masks_of
+from aggfit.choquet.capacity.coalitions import masks_of
+from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.estimators.selection import choose_C
-from aggfit.choquet.learners import problem
-from aggfit.choquet.learners.learn import learn, learned_nothing
-from aggfit.choquet.learners.penalised import literal
-from aggfit.choquet.learners.problem import Examples, Settings
+from aggfit.choquet.estimators.training import Fold
+from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.choquet.learners.examples import Examples
+from aggfit.choquet.learners.penalised import literal, problem
+from aggfit.choquet.learners.table import LEARNERS, learn
 
 METHODS = ["l1", "l2", "reweighted_l2"]
 OPEN = Settings(backend="open")
@@ -54,7 +57,7 @@ def assert_matches_literal(data, C, chosen):
     assert fast.objective == pytest.approx(dense.objective, rel=1e-5)
     if chosen.method != "l1":  # an LP's optimum need not be unique
         assert table(fast) == pytest.approx(table(dense), abs=1e-5 * max(np.abs(dense.masses).sum(), 1))
-    if chosen.monotone and not learned_nothing(fast, data):
+    if chosen.monotone and not fast.learned_nothing(data):
         assert max(worst_violation(fast), worst_violation(dense)) <= 1e-6
 
 
@@ -128,11 +131,41 @@ def test_the_sufficient_condition_is_monotone_at_any_order(method, monkeypatch):
     assert worst_violation(fit) <= 1e-6
     assert (
         np.mean(
-            integrate(data.first, fit.members, fit.masses) > integrate(data.second, fit.members, fit.masses)
+            MINIMA.scores(data.first, fit.members, fit.masses)
+            > MINIMA.scores(data.second, fit.members, fit.masses)
         )
         > 0.85
     )
     assert method == "reweighted_l2" or fit.objective >= exact.objective * (1 - 1e-7)
+
+
+class LastCountsMost:
+    """A general row: the last criterion's Shapley value is at least the first's."""
+
+    def row(self, members):
+        return (1.0 * members[:, -1] - members[:, 0]) / members.sum(axis=1)
+
+    def rows(self, coalitions):
+        return sparse.csr_array(self.row(coalitions.members)[None])
+
+    def violated(self, members, masses):
+        rows = self.row(members)[None]
+        return rows[rows @ masses < -1e-9]
+
+
+@pytest.mark.parametrize("monotone", ["free", "cuts", "sufficient"])
+@pytest.mark.parametrize(("kind", "p"), [("preferences", 60), ("scores", 60), ("preferences", 600)])
+@pytest.mark.parametrize("method", [*METHODS, "search"])
+def test_any_row_is_a_constraint(method, kind, p, monotone, monkeypatch):
+    data, family = examples(5, p, kind), LastCountsMost()
+    chosen = replace(OPEN, method=method, monotone=monotone != "free", constraints=(family,))
+    if monotone == "sufficient":
+        monkeypatch.setattr(problem, "MAX_CRITERIA_FOR_CUTS", 0)
+        chosen = replace(chosen, max_order=2)
+    (fit,) = learn(data, [10], chosen)
+    assert family.row(fit.members) @ fit.masses / fit.masses.sum() == pytest.approx(0, abs=1e-4)
+    if method != "search":
+        assert_matches_literal(data, 10, chosen)
 
 
 def test_a_monotone_fit_at_a_huge_C_stays_monotone():
@@ -142,9 +175,9 @@ def test_a_monotone_fit_at_a_huge_C_stays_monotone():
 
 def test_a_violation_that_a_solver_leaves_is_made_good(monkeypatch):
     members = np.array([[True, False], [False, True], [True, True]])
-    sloppy = problem.Fit(members=members, masses=np.array([0.999, 2, -1]), objective=0)
-    monkeypatch.setattr(literal, "l1", lambda *_: sloppy)
-    (fit,) = learn(examples(2, 5), [1], replace(OPEN, method="l1", formulation="literal", monotone=True))
+    sloppy = Fit(members=members, masses=np.array([0.999, 2, -1]), objective=0)
+    monkeypatch.setitem(LEARNERS, "l1", replace(LEARNERS["l1"], fast=lambda *_: [sloppy]))
+    (fit,) = learn(examples(2, 50), [1], replace(OPEN, method="l1", monotone=True))
     assert table(fit) == pytest.approx([0, 1, 2, -1])
 
 
@@ -183,7 +216,7 @@ def test_a_weight_counts_like_a_repeat_and_zero_like_absence():
 def test_data_without_signal_learns_nothing(method, monotone, second):
     X = np.random.default_rng(0).random((10, 3))
     data = Examples.comparisons(X, X[::-1] if second == "reversed" else X)
-    assert learned_nothing(learn(data, [10], replace(OPEN, method=method, monotone=monotone))[0], data)
+    assert learn(data, [10], replace(OPEN, method=method, monotone=monotone))[0].learned_nothing(data)
 
 
 @pytest.mark.parametrize("formulation", ["fast", "literal"])
@@ -202,22 +235,30 @@ def test_a_size_that_cannot_fit_is_refused(n, changes):
 
 
 def test_cross_validation_scores_a_collapsed_model_as_worst():
-    C, errors = choose_C([(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
+    C, errors = choose_C([Fold(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
     assert (C, errors[1e-4]) == (10, np.inf)
 
 
 def test_a_misplaced_grid_widens_to_a_good_C(monkeypatch):
-    monkeypatch.setattr("aggfit.choquet.estimators.selection._likely_C", lambda *_: 1e-3)
-    C, errors = choose_C([(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
+    misplaced = replace(LEARNERS["reweighted_l2"], likely_C=lambda *_: 1e-3)
+    monkeypatch.setitem(LEARNERS, "reweighted_l2", misplaced)
+    C, errors = choose_C([Fold(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
     assert np.isinf(errors.iloc[:4]).all()
     assert errors[C] < 0.15
 
 
 @pytest.mark.parametrize(
-    ("max_order", "kind"), [(None, "SUFFICIENT"), (11, "SUFFICIENT"), (99, "SUFFICIENT"), (2, "CUTS")]
+    ("max_order", "kind"),
+    [
+        (None, "BY_SUFFICIENT_CONDITION"),
+        (11, "BY_SUFFICIENT_CONDITION"),
+        (99, "BY_SUFFICIENT_CONDITION"),
+        (2, "BY_CUTS"),
+    ],
 )
 def test_a_max_order_that_excludes_nothing_counts_as_none(max_order, kind):
-    assert Settings(monotone=True, max_order=max_order).monotonicity(examples(11, 5, "scores")).name == kind
+    chosen = Settings(monotone=True, max_order=max_order)
+    assert problem.Problem.of(examples(11, 5, "scores"), chosen, ridge=True).monotone.name == kind
 
 
 @pytest.mark.parametrize("monotone", [False, True])

@@ -8,13 +8,17 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from aggfit.backends import Solver
-from aggfit.choquet.capacity.coalitions import Coalitions, minima
-from aggfit.choquet.learners.learn import learned_nothing
-from aggfit.choquet.learners.problem import Examples, Settings
-from aggfit.choquet.learners.search import monotone, prior, search
-from aggfit.choquet.learners.search.kernels import shifted_loss
-from aggfit.choquet.learners.search.posterior import sample_posterior
-from aggfit.choquet.learners.search.sampler import run_chain
+from aggfit.choquet.capacity.coalitions import Coalitions
+from aggfit.choquet.capacity.terms import MINIMA
+from aggfit.choquet.constraints.monotone import Monotonicity
+from aggfit.choquet.learners.contract import Settings
+from aggfit.choquet.learners.examples import Examples
+from aggfit.choquet.learners.search import constrained, search
+from aggfit.choquet.learners.search.sampling import prior
+from aggfit.choquet.learners.search.sampling.kernels import shifted_loss
+from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
+from aggfit.choquet.learners.search.sampling.sampler import run_chain
+from aggfit.choquet.learners.search.sampling.state import Answers
 from aggfit.choquet.learners.search.stepwise import LeastSquares, _Projection
 
 SETTINGS = Settings(method="search", backend="open")
@@ -44,7 +48,7 @@ def least_gain(members, masses):
     """The smallest v(A ∪ i) − v(A), from the definition."""
     n = members.shape[1]
     corners = (np.arange(2**n)[:, None] >> np.arange(n) & 1).astype(float)
-    capacity = minima(corners, members) @ masses
+    capacity = MINIMA.columns(corners, members) @ masses
     return min((capacity[np.arange(2**n) | 1 << i] - capacity).min() for i in range(n))
 
 
@@ -153,14 +157,14 @@ def test_monotone_allows_the_maximum():
 def test_monotone_masses_are_monotone_and_best(seed, exact):
     rng = np.random.default_rng(seed)
     members, X = Coalitions(3).members, rng.random((40, 3))
-    problem = LeastSquares(Examples.scores(X, minima(X, members) @ rng.normal(0.3, 1, 7)))
+    problem = LeastSquares(Examples.scores(X, MINIMA.columns(X, members) @ rng.normal(0.3, 1, 7)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(monotone, "EXACT_PARTNERS", 15 if exact else 0)
-        kept, masses = monotone.monotone_masses(problem, members, Solver("open"))
+        patch.setattr(constrained, "MONOTONICITY", Monotonicity(15 if exact else 0))
+        kept, masses = constrained.best_masses(problem, members, Settings(monotone=True), Solver("open"))
     assert least_gain(kept, masses) > -1e-10
     if exact:
         corners = (np.arange(8)[:, None] >> np.arange(3) & 1).astype(float)
-        capacity = minima(corners, members)
+        capacity = MINIMA.columns(corners, members)
         rows = np.array(
             [capacity[s | 1 << i] - capacity[s] for i in range(3) for s in range(8) if ~s >> i & 1]
         )
@@ -186,12 +190,12 @@ def test_nothing_to_learn():
     ):
         for is_monotone in (False, True):
             fit = search(hopeless, replace(SETTINGS, monotone=is_monotone))
-            assert learned_nothing(fit, hopeless)
+            assert fit.learned_nothing(hopeless)
 
 
 def test_coin_tosses_seldom_give_a_model():
     tosses = [Examples.comparisons(*pair) for pair in np.random.default_rng(0).random((20, 2, 200, 4))]
-    assert sum(learned_nothing(search(examples, SETTINGS), examples) for examples in tosses) >= 17
+    assert sum(search(examples, SETTINGS).learned_nothing(examples) for examples in tosses) >= 17
 
 
 def test_all_the_pairs_of_a_noisy_table_are_not_overfitted():
@@ -207,7 +211,7 @@ def test_all_the_pairs_of_a_noisy_table_are_not_overfitted():
 def test_one_answer_is_respected():
     examples = Examples.comparisons(np.array([[0.9, 0.2]]), np.array([[0.1, 0.8]]))
     fit = search(examples, SETTINGS)
-    assert not learned_nothing(fit, examples)
+    assert not fit.learned_nothing(examples)
     assert error(terms(fit), examples) == 0
 
 
@@ -240,7 +244,10 @@ def test_without_data_the_chain_samples_the_prior():
     """Any slip in a Hastings ratio would move these shares."""
     laws, nothing = prior.size_laws(5, 4), np.zeros(1, np.float32)
     levels, rng = np.zeros((5, 2), np.int32), np.random.default_rng(0)
-    members, masses, _, _ = run_chain(levels, 1.0, nothing, nothing, nothing, laws, 4, 2_000_000, 10_000, rng)
+    chain = run_chain(Answers(levels, 1.0, nothing, nothing, nothing, 0.0), laws, 4, 2_000_000, 10_000, rng)
+    members, masses = map(
+        np.array, zip(*((at.members.copy(), at.masses.copy()) for at in chain), strict=True)
+    )
     counts, expected = np.bincount((masses != 0).sum(axis=1)), prior.TERM_ODDS ** np.arange(5)
     assert counts / counts.sum() == pytest.approx(expected / expected.sum(), abs=0.02)
     sizes = np.bincount(members[masses != 0].sum(axis=1))
@@ -254,7 +261,7 @@ def test_the_posterior_of_scores_is_in_their_unit():
     X = 5 * rng.random((200, 5))
     y = 40 * score(TRUTH, X)
     posterior = sample_posterior(Examples.scores(X, y + rng.normal(9, 2, 200)), 5, rng)
-    assert np.std(minima(X, posterior.members) @ posterior.masses.mean(axis=0) - y) < 1
+    assert np.std(MINIMA.columns(X, posterior.members) @ posterior.masses.mean(axis=0) - y) < 1
 
 
 @settings(max_examples=20)
@@ -271,3 +278,17 @@ def test_predicted_residuals_equal_refits(seed):
     assert added[0] == pytest.approx(refit(0, 1, 2, 3))
     assert state.dropped == pytest.approx([refit(1, 2), refit(0, 2), refit(0, 1)])
     assert swapped[:, 0] == pytest.approx([refit(1, 2, 3), refit(0, 2, 3), refit(0, 1, 3)])
+
+
+@pytest.mark.parametrize("is_monotone", [False, True])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_comparison_that_outweighs_the_rest_is_kept(seed, is_monotone):
+    examples = comparisons(TRUTH, 5, 600, seed, noise=0.2)
+    lead = examples.first - examples.second
+    against_the_rest = np.where(
+        lead.max(axis=1) > 0.2, score(TRUTH, examples.first) - score(TRUTH, examples.second), 0
+    )
+    firm = np.arange(600) == against_the_rest.argmin()
+    fit = search(replace(examples, weight=np.where(firm, 1e4, 1)), replace(SETTINGS, monotone=is_monotone))
+    assert fit.gaps(examples)[firm] > 0
+    assert not is_monotone or least_gain(fit.members, fit.masses) > -1e-10

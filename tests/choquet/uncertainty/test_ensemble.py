@@ -3,17 +3,20 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from joblib import parallel_config
 from matplotlib.figure import Figure
 from scipy.special import expit
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from aggfit import ChoquetEnsemble, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
 from aggfit.choquet.diagnostics import NothingLearnedWarning
 from aggfit.choquet.uncertainty.calibration import Calibration
 from aggfit.choquet.uncertainty.questions import most_informative
-from aggfit.choquet.uncertainty.resampling import Sources, fit_resampled
+from aggfit.choquet.uncertainty.resampling import fit_resampled
+from aggfit.evaluation.bootstrap import Sources
 
 TRUTH = ChoquetModel({(0,): 0.3, (1, 2): 0.5, (3,): 0.2}, range(4))
 
@@ -216,3 +219,14 @@ def test_rows_of_one_class_are_still_worth_asking_about_but_a_stated_tie_is_not(
     assert sorted(ensemble.fit(X, [1, 1, 0, 0]).suggest_pairs(first, second, 3)) == [0, 2]
     ensemble.fit_pairs(first[:2], second[:2], indifferent=[True, False])
     assert ensemble.suggest_pairs(first, second, 3).tolist() == [2]
+
+
+@pytest.mark.parametrize("member", [ChoquetRanker, ChoquetRegressor])
+def test_scores_with_weights_in_a_pipeline_under_routing(member):
+    X = np.random.default_rng(0).random((20, 4))
+    y, counts = TRUTH(X), np.arange(20) % 3
+    ensemble = ChoquetEnsemble(member(C=10, max_order=1, backend="open"), n_models=2)
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(CriteriaScaler(), ensemble.set_score_request(sample_weight=True)).fit(X, y)
+        repeated = pipeline.score(X.repeat(counts, axis=0), y.repeat(counts))
+        assert pipeline.score(X, y, sample_weight=counts) == pytest.approx(repeated)

@@ -1,14 +1,15 @@
 """The chain operator: products with Herin's p × 2ⁿ matrix P, without the matrix.
 
 Sort x, let δ_k be its k-th increment and X_k the criteria from the k-th smallest on. Then
-min_{i∈A} x_i = Σ_k δ_k [A ⊆ X_k], so a row of P is at most 2n signed terms (set, weight).
+min_{i∈A} x_i = Σ_k δ_k [A ⊆ X_k], which is Herin's Eq. (2). So a row of P is at most 2n
+signed terms (set, weight).
 """
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from aggfit.core.arrays import Floats, Integers
+from aggfit.core.compiled import compiled
 
 MAX_CRITERIA = 30  # sets are 32-bit masks
 
@@ -39,17 +40,19 @@ class Chains:
         )
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _terms(first: Floats, second: Floats) -> tuple[Integers, Integers, Floats]:
     p, n = first.shape
     starts = np.zeros(p + 1, np.int32)
-    sets, weights = np.empty(2 * n * p, np.int32), np.empty(2 * n * p)
+    sets = np.empty(2 * n * p, np.int32)
+    weights = np.empty(2 * n * p)
     order = np.empty(n, np.int64)
     size = 0
     for row in range(p):
         # Both chains start at the set of all criteria, so those two terms are one.
-        sets[size], weights[size] = (1 << n) - 1, first[row].min() - second[row].min()
-        size += weights[size] != 0
+        sets[size] = (1 << n) - 1
+        weights[size] = first[row].min() - second[row].min()
+        size += weights[size] != 0  # a term of weight zero is overwritten
         for x, sign in ((first[row], 1.0), (second[row], -1.0)):
             for i in range(n):  # insertion sort: argsort would allocate on every row
                 k = i
@@ -60,13 +63,14 @@ def _terms(first: Floats, second: Floats) -> tuple[Integers, Integers, Floats]:
             remaining = (1 << n) - 1
             for k in range(1, n):
                 remaining ^= 1 << order[k - 1]
-                sets[size], weights[size] = remaining, sign * (x[order[k]] - x[order[k - 1]])
+                sets[size] = remaining
+                weights[size] = sign * (x[order[k]] - x[order[k - 1]])
                 size += weights[size] != 0
         starts[row + 1] = size
     return starts, sets[:size], weights[:size]
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _gram(starts: Integers, sets: Integers, weights: Floats, summed: Floats, known: int) -> Floats:
     """K_ij = Σ_k Σ_l w_ik w_jl D[S_ik & S_jl]."""
     p = len(starts) - 1
@@ -77,8 +81,10 @@ def _gram(starts: Integers, sets: Integers, weights: Floats, summed: Floats, kno
         partial[:end] = 0
         # Two of row i's sets meet all other sets in one sweep. Their subsets stay in cache meanwhile.
         for k in range(starts[i], end, 2):
-            a, weight_a = sets[k], weights[k]
-            b, weight_b = (sets[k + 1], weights[k + 1]) if k + 1 < end else (a, 0.0)
+            a = sets[k]
+            b = sets[min(k + 1, end - 1)]
+            weight_a = weights[k]
+            weight_b = weights[k + 1] if k + 1 < end else 0.0
             for term in range(end):
                 other = sets[term]
                 partial[term] += weight_a * summed[a & other] + weight_b * summed[b & other]

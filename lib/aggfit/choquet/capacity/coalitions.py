@@ -1,4 +1,4 @@
-"""Lists of coalitions, and the minima and integrals over them."""
+"""Lists of coalitions. `members[t, i]` says that criterion i is in coalition t, as does bit i of its mask."""
 
 from functools import cached_property
 from itertools import combinations
@@ -6,14 +6,17 @@ from math import comb
 from typing import Self
 
 import numpy as np
-from numba import njit
 
-from aggfit.choquet.capacity.chain import MAX_CRITERIA, Chains
+from aggfit.choquet.capacity.chain import MAX_CRITERIA
 from aggfit.choquet.capacity.transforms import subset_sum
 from aggfit.core.arrays import Bools, Floats, Integers
 from aggfit.core.memory import require_memory
 
 _BLOCK_VALUES = 1 << 21
+"""How many entries of explicit columns are made at a time."""
+# Rough times, in units of one addition of a transform.
+_TIME_PER_ENTRY = 5
+_TIME_PER_SORTED_VALUE = 250
 
 
 class Coalitions:
@@ -23,7 +26,9 @@ class Coalitions:
     """
 
     def __init__(self, n: int, members: Bools | None = None, masks: Integers | None = None) -> None:
-        self.n, self._members, self._masks = n, members, masks
+        self.n = n
+        self._members = members
+        self._masks = masks
         self.complete = members is None and masks is None
 
     @classmethod
@@ -31,22 +36,18 @@ class Coalitions:
         """All coalitions of at most `order` criteria."""
         if order is None or order >= n:
             return cls(n)
-        count = sum(comb(n, size) for size in range(1, order + 1))
+        count = count_coalitions(n, order)
         purpose = f"Listing the coalitions of up to {order} of {n} criteria"
         require_memory(count * (2 * n + 150), purpose, 'Lower max_order, or use method="search".')
-        blocks = []
+        by_size = []
         for size in range(1, order + 1):
             chosen = np.array(list(combinations(range(n), size)))
-            blocks.append(np.zeros((len(chosen), n), dtype=bool))
-            np.put_along_axis(blocks[-1], chosen, True, axis=1)
-        return cls(n, np.concatenate(blocks))
+            members = np.zeros((len(chosen), n), dtype=bool)
+            np.put_along_axis(members, chosen, True, axis=1)
+            by_size.append(members)
+        return cls(n, np.concatenate(by_size))
 
     def __len__(self) -> int:
-        return self.count
-
-    @property
-    def count(self) -> int:
-        """The length, even where it is too large for `len`."""
         listed = self._masks if self._members is None else self._members
         return 2**self.n - 1 if listed is None else len(listed)
 
@@ -91,8 +92,17 @@ class Coalitions:
         if self.n > MAX_CRITERIA:
             return False
         entries = n_rows * len(self)
-        is_slower = 5 * entries > self.n * (2**self.n + 250 * n_rows)
-        return is_slower or 2 * entries > max(2**self.n, 10 * _BLOCK_VALUES)
+        table_time = self.n * (2**self.n + _TIME_PER_SORTED_VALUE * n_rows)
+        columns_are_slower = _TIME_PER_ENTRY * entries > table_time
+        columns_are_larger = 2 * entries > max(2**self.n, 10 * _BLOCK_VALUES)
+        return columns_are_slower or columns_are_larger
+
+
+def count_coalitions(n: int, order: int | None) -> int:
+    """How many coalitions have from 1 to `order` of n criteria."""
+    if order is None or order >= n:
+        return 2**n - 1
+    return sum(comb(n, size) for size in range(1, order + 1))
 
 
 def members_of(masks: Integers, n: int) -> Bools:
@@ -102,42 +112,12 @@ def members_of(masks: Integers, n: int) -> Bools:
 
 def masks_of(members: Bools) -> Integers:
     as_bytes = np.zeros((len(members), 8), dtype=np.uint8)
-    as_bytes[:, : -(-members.shape[1] // 8)] = np.packbits(members, axis=1, bitorder="little")
+    packed = np.packbits(members, axis=1, bitorder="little")
+    as_bytes[:, : packed.shape[1]] = packed
     return as_bytes.view("<i8").ravel()
-
-
-def minima(X: Floats, members: Bools) -> Floats:
-    """φ(X): each row's minimum over each coalition."""
-    return _minima(np.array(X.T, dtype=float, order="C"), np.ascontiguousarray(members)).T
 
 
 def blocks(n_terms: int, n_rows: int) -> list[slice]:
     """Split terms so that the explicit columns of each part take little memory."""
     step = max(1, _BLOCK_VALUES // max(n_rows, 1))
     return [slice(start, start + step) for start in range(0, n_terms, step)]
-
-
-def integrate(X: Floats, members: Bools, masses: Floats) -> Floats:
-    """The Choquet integral of each row."""
-    coalitions = Coalitions(X.shape[1], members)
-    # Many rows must not make a sparse model of many criteria allocate a huge table.
-    if coalitions.favours_table(min(len(X), 1000)):
-        return Chains(X, np.zeros_like(X)).read(subset_sum(coalitions.to_table(masses)))
-    parts = (minima(X, members[part]) @ masses[part] for part in blocks(len(masses), len(X)))
-    return sum(parts, np.zeros(len(X)))
-
-
-@njit(cache=True, nogil=True)
-def _minima(columns: Floats, members: Bools) -> Floats:
-    n, p = columns.shape
-    result = np.empty((len(members), p))
-    for term in range(len(members)):
-        least = result[term]
-        least[:] = np.inf
-        for i in range(n):
-            if members[term, i]:
-                column = columns[i]
-                for row in range(p):
-                    # Adding zero stops the compiler from using masked stores, which are far slower.
-                    least[row] = (column[row] if column[row] < least[row] else least[row]) + 0.0
-    return result

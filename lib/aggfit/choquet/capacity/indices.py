@@ -29,17 +29,21 @@ def interactions(members: Bools, masses: Floats) -> Floats:
 
 
 def orness(members: Bools, masses: Floats) -> float:
-    masses, n, sizes = _normalised(members, masses), members.shape[1], members.sum(axis=1)
+    masses = _normalised(members, masses)
+    n = members.shape[1]
+    sizes = members.sum(axis=1)
     return float(masses @ ((n - sizes) / (sizes + 1))) / (n - 1)
 
 
 def veto(members: Bools, masses: Floats) -> Floats:
-    masses, n = _normalised(members, masses), members.shape[1]
+    masses = _normalised(members, masses)
+    n = members.shape[1]
     return 1 - n / (n - 1) * _mean_without(members, masses)
 
 
 def favor(members: Bools, masses: Floats) -> Floats:
-    masses, n = _normalised(members, masses), members.shape[1]
+    masses = _normalised(members, masses)
+    n = members.shape[1]
     return (n * (_mean_without(members, masses) + shapley(members, masses)) - 1) / (n - 1)
 
 

@@ -15,8 +15,11 @@ from aggfit.choquet.capacity.transforms import subset_sum
 from aggfit.core.arrays import Bools, Floats, Integers
 
 TOLERANCE = 1e-6
+"""A violation this small, as a share of the total mass, doesn't count."""
 MAX_TABLE_CRITERIA = 21
+"""The most partners for which a criterion's gains are all listed."""
 SAMPLES = 4096
+"""How many gains are drawn where there are too many to list."""
 
 
 def is_monotone(members: Bools, masses: Floats) -> bool | None:
@@ -33,7 +36,8 @@ def is_monotone(members: Bools, masses: Floats) -> bool | None:
 
 def monotonicity_degree(members: Bools, masses: Floats) -> float:
     """The share of the constraints v(A) ≥ v(A∖i) that hold, sampled where i has too many partners."""
-    violated, sampled = 0.0, False
+    violated = 0.0
+    sampled = False
     for partners, gains in _doubtful_criteria(members, masses):
         exact = partners.shape[1] <= MAX_TABLE_CRITERIA
         values = _table(partners, gains) if exact else _sample(partners, gains, 0.5)
@@ -85,7 +89,8 @@ def _least_gain(partners: Bools, gains: Floats) -> tuple[float, float]:
     # The minimum is at a union of negative terms, so terms that reach outside them don't count.
     needed = partners[gains < 0].any(axis=0)
     inside = ~partners[:, ~needed].any(axis=1)
-    partners, gains = partners[inside][:, needed], gains[inside]
+    partners = partners[inside][:, needed]
+    gains = gains[inside]
     at_least = at_most = float(gains[~partners.any(axis=1)].sum())
     for part, values in _independent_parts(partners, gains):
         part = _merge_twins(part, values)
@@ -94,7 +99,8 @@ def _least_gain(partners: Bools, gains: Floats) -> tuple[float, float]:
         else:
             low = values[values < 0].sum()
             high = min(0, values.sum(), _sample(part, values, np.linspace(0, 1, SAMPLES)[:, None]).min())
-        at_least, at_most = at_least + float(low), at_most + float(high)
+        at_least += float(low)
+        at_most += float(high)
     return at_least, at_most
 
 

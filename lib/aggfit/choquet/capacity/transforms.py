@@ -1,9 +1,9 @@
 """Sums over subsets and supersets, in place, on tables of 2ⁿ values indexed by bit mask."""
 
 import numpy as np
-from numba import njit
 
 from aggfit.core.arrays import Floats, Integers
+from aggfit.core.compiled import compiled
 from aggfit.core.memory import require_memory
 
 _CACHED_VALUES = 1 << 12  # a block this small is finished while it sits in the fastest cache
@@ -18,7 +18,7 @@ def require_tables(n: int, count: int) -> None:
 
 
 def subset_sum(table: Floats) -> Floats:
-    """ζ: replace table[A] by the sum of table[B] over all B ⊆ A. Turns masses into a capacity."""
+    """ζ: replace table[A] by the sum of table[B] over all B ⊆ A. Masses to a capacity: Eq. (6)."""
     _sum_along_bits(table, False)
     return table
 
@@ -30,21 +30,22 @@ def superset_sum(table: Floats) -> Floats:
 
 
 def mobius(table: Floats) -> Floats:
-    """The inverse of ζ. Turns a capacity into masses."""
+    """The inverse of ζ. A capacity to masses: Eq. (5)."""
     for bit in range(len(table).bit_length() - 1):
         halves = table.reshape(-1, 2, 1 << bit)
         halves[:, 1] -= halves[:, 0]
     return table
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def local_minima(table: Floats, below: float) -> Integers:
     """The sets under `below` that no one added or removed criterion lowers. A tie goes to the smaller set."""
     found = []
     for mask in range(len(table)):
-        value, bit = table[mask], 1
+        value = table[mask]
         if value >= below:
             continue
+        bit = 1
         while bit < len(table) and (value < table[mask ^ bit] if mask & bit else value <= table[mask ^ bit]):
             bit <<= 1
         if bit >= len(table):
@@ -52,7 +53,7 @@ def local_minima(table: Floats, below: float) -> Integers:
     return np.array(found, dtype=np.int64)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_along_bits(table: Floats, downward: bool) -> None:
     block = min(len(table), _CACHED_VALUES)
     for end in range(block, len(table) + 1, block):
@@ -68,17 +69,20 @@ def _sum_along_bits(table: Floats, downward: bool) -> None:
             stride = _sum_bits(table[end - min(4 * stride, len(table)) : end], stride, downward)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_bits(table: Floats, stride: int, downward: bool) -> int:
     """Sum along the bit at `stride` and, if there is one, the next. Returns the stride after them."""
     if 2 * stride == len(table):
-        source, sink = (table[stride:], table[:stride]) if downward else (table[:stride], table[stride:])
+        source = table[stride:] if downward else table[:stride]
+        sink = table[:stride] if downward else table[stride:]
         for i in range(stride):
             sink[i] += source[i]
         return 2 * stride
     for start in range(0, len(table), 4 * stride):
-        a, b = table[start : start + stride], table[start + stride : start + 2 * stride]
-        c, d = table[start + 2 * stride : start + 3 * stride], table[start + 3 * stride : start + 4 * stride]
+        a = table[start : start + stride]
+        b = table[start + stride : start + 2 * stride]
+        c = table[start + 2 * stride : start + 3 * stride]
+        d = table[start + 3 * stride : start + 4 * stride]
         if downward:
             _sum_quarters(d, c, b, a)
         else:
@@ -86,14 +90,16 @@ def _sum_bits(table: Floats, stride: int, downward: bool) -> int:
     return 4 * stride
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_quarters(a: Floats, b: Floats, c: Floats, d: Floats) -> None:
     for i in range(len(a)):
         w, x, y, z = a[i], b[i], c[i], d[i]  # all loads before any store, or the loop is not vectorised
-        b[i], c[i], d[i] = x + w, y + w, (z + y) + (x + w)
+        b[i] = x + w
+        c[i] = y + w
+        d[i] = (z + y) + (x + w)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sum_low_bits(table: Floats, downward: bool) -> None:
     """The six lowest bits. Their runs are too short for vector loops, but unroll well."""
     for start in range(0, len(table), 64):
@@ -103,7 +109,7 @@ def _sum_low_bits(table: Floats, downward: bool) -> None:
             _sum_run(table, start, 1)
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _sum_run(table: Floats, start: int, direction: int) -> None:
     for i in range(16):
         _sum_four(table, start + direction * 4 * i, direction)
@@ -114,9 +120,14 @@ def _sum_run(table: Floats, start: int, direction: int) -> None:
         _sum_four(table, start + direction * i, direction * 16)
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _sum_four(table: Floats, start: int, step: int) -> None:
     # Unsigned indices spare the test for a negative one.
-    b, c, d = np.uint64(start + step), np.uint64(start + 2 * step), np.uint64(start + 3 * step)
-    w, x, y, z = table[np.uint64(start)], table[b], table[c], table[d]
-    table[b], table[c], table[d] = x + w, y + w, (z + y) + (x + w)
+    a = np.uint64(start)
+    b = np.uint64(start + step)
+    c = np.uint64(start + 2 * step)
+    d = np.uint64(start + 3 * step)
+    w, x, y, z = table[a], table[b], table[c], table[d]
+    table[b] = x + w
+    table[c] = y + w
+    table[d] = (z + y) + (x + w)

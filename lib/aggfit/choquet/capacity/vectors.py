@@ -8,9 +8,9 @@ vector of a k-additive capacity may stop after the coalitions of size k.
 from itertools import accumulate, combinations
 from math import comb
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from aggfit.choquet.capacity.coalitions import masks_of, members_of
 from aggfit.choquet.capacity.transforms import mobius, require_tables, subset_sum
@@ -18,7 +18,7 @@ from aggfit.core.arrays import Bools, Floats, Integers
 from aggfit.core.parameters import require_choice
 
 
-def read_vector(values: Any, kind: str, order: str, n: int | None) -> tuple[Bools, Floats]:
+def read_vector(values: ArrayLike, kind: str, order: str, n: int | None) -> tuple[Bools, Floats]:
     """The terms of a vector. Only a vector that stops early needs the number of criteria, n."""
     _check_layout(kind, order)
     vector = _checked_vector(values)
@@ -97,7 +97,7 @@ def _check_layout(kind: str, order: str) -> None:
     require_choice("order", order, ("binary", "cardinality"))
 
 
-def _checked_vector(values: Any) -> Floats:
+def _checked_vector(values: ArrayLike) -> Floats:
     try:
         vector = np.array(values, dtype=float)
     except (TypeError, ValueError) as error:

@@ -1,23 +1,28 @@
-"""What the ranker and the regressor share: parameters, the choice of C, and the fitted model."""
+"""What the estimators share: parameters, the choice of C, and the fitted model."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from aggfit.backends import BACKENDS
-from aggfit.choquet.capacity.coalitions import integrate
-from aggfit.choquet.diagnostics import CriteriaWarning, NothingLearnedWarning, why_nothing_learned
-from aggfit.choquet.estimators.selection import Folds, choose_C
-from aggfit.choquet.learners.learn import learn, learned_nothing
-from aggfit.choquet.learners.problem import Examples, Fit, Settings
+from aggfit.choquet.diagnostics import (
+    CriteriaWarning,
+    NothingLearnedWarning,
+    differing_ranges,
+    why_nothing_learned,
+)
+from aggfit.choquet.estimators.selection import choose_C
+from aggfit.choquet.estimators.training import Fold, Training
+from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.choquet.learners.table import LEARNERS, learn
 from aggfit.choquet.model import ChoquetModel
-from aggfit.core.arrays import Floats
-from aggfit.core.inputs import Criteria
+from aggfit.core.arrays import Floats, RandomStateLike, TableLike
 from aggfit.core.parameters import (
     is_positive,
     positive_numbers,
@@ -29,14 +34,20 @@ from aggfit.core.parameters import (
 from aggfit.core.report import FitReport
 from aggfit.scaling.scaler import CriteriaScaler, record_criteria, scaled_matrix
 
+CLike: TypeAlias = float | Sequence[float] | Floats | str
+"""What the parameter C takes."""
+
 
 class ChoquetEstimator(BaseEstimator):
     """The base of `ChoquetRanker`, whose docstring describes the parameters, and `ChoquetRegressor`."""
 
+    model_: ChoquetModel
+    cv_errors_: pd.Series | None
+
     def __init__(
         self,
         method: str = "reweighted_l2",
-        C: Any = "cv",
+        C: CLike = "cv",
         monotone: bool = False,
         max_order: int | None = None,
         formulation: str = "fast",
@@ -44,7 +55,7 @@ class ChoquetEstimator(BaseEstimator):
         scaler: CriteriaScaler | None = None,
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
     ) -> None:
         self.method = method
         self.C = C
@@ -62,12 +73,12 @@ class ChoquetEstimator(BaseEstimator):
 
     def _settings(self) -> Settings:
         """Check every parameter."""
-        require_choice("method", self.method, ("reweighted_l2", "l1", "l2", "search"))
+        require_choice("method", self.method, list(LEARNERS))
         require_choice("formulation", self.formulation, ("fast", "literal"))
         require_choice("backend", self.backend, BACKENDS)
-        if (self.method, self.formulation) == ("search", "literal"):
-            raise ValueError('method="search" has no literal formulation. Use formulation="fast".')
-        self._candidates()
+        if self.formulation == "literal" and LEARNERS[self.method].literal is None:
+            raise ValueError(f'method="{self.method}" has no literal formulation. Use formulation="fast".')
+        self._given_Cs()
         require_flag("monotone", self.monotone)
         if not is_positive(self.tol):
             raise ValueError(f"tol must be a positive number, not {self.tol!r}.")
@@ -84,67 +95,72 @@ class ChoquetEstimator(BaseEstimator):
             seed=seed_from(self.random_state),
         )
 
-    def _candidates(self) -> list[float] | None:
+    def _given_Cs(self) -> list[float] | None:
         if isinstance(self.C, str) and self.C == "cv":
             return None
         return positive_numbers(self.C, 'C must be "cv", a positive number or a list of them')
 
-    def _learn(
-        self,
-        examples: Examples,
-        C: float | None,
-        criteria: Criteria,
-        scaler: CriteriaScaler | None,
-        settings: Settings,
-        unit: float = 1.0,
-    ) -> Fit:
-        """Fit, and set the fitted attributes. `unit` is what the targets were divided by."""
-        (fit,) = learn(examples, [C or 1.0], settings)
+    def _fit(self, training: Training, settings: Settings) -> None:
+        """Choose C, learn the masses, and set the fitted attributes."""
+        ranges = None if training.scaler else differing_ranges(training.X, training.criteria)
+        for message in filter(None, [ranges, training.wrong_way()]):
+            warnings.warn(message, CriteriaWarning, stacklevel=3)
+
+        C, settings = self._choose(training, settings)
+        (fit,) = learn(training.examples, [C or 1.0], settings)
         warn_unless_converged(fit, settings, stacklevel=4)
-        nothing, total = learned_nothing(fit, examples), float(fit.masses.sum())
-        if nothing:
-            message = why_nothing_learned(fit, examples, C if self.cv_errors_ is None else None)
+        if fit.learned_nothing(training.examples):
+            fixed_C = C if self.cv_errors_ is None else None
+            message = why_nothing_learned(fit, training.examples, fixed_C)
             warnings.warn(message, NothingLearnedWarning, stacklevel=3)
-            self.model_ = ChoquetModel({(name,): 1 / len(criteria) for name in criteria}, criteria, scaler)
-        else:
-            self.model_ = ChoquetModel.from_terms(fit.members, fit.masses / total, criteria, scaler)
-        self.C_, self.max_order_, self.n_iter_ = C, settings.max_order, fit.n_iter
+        self.C_ = C
+        self.max_order_ = settings.max_order
+        self._record(fit, training)
+
+    def _record(self, fit: Fit, training: Training) -> None:
+        nothing = fit.learned_nothing(training.examples)
+        self.model_ = model_of(fit, training)
+        self.n_iter_ = fit.n_iter
         self.report_ = FitReport(
             objective=float(fit.objective),
             converged=bool(fit.converged),
             backends=fit.backends,
             n_iter=fit.n_iter,
-            scale=0.0 if nothing else total * unit,
+            scale=0.0 if nothing else float(fit.masses.sum()) * training.unit,
             nothing_learned=nothing,
         )
-        record_criteria(self, criteria)
-        return fit
+        record_criteria(self, training.criteria)
 
-    def _choose_C(
-        self, examples: Examples, make_folds: Callable[[], Folds], settings: Settings
-    ) -> float | None:
-        """Also sets `cv_errors_`."""
-        candidates = self._candidates()
-        self.cv_errors_: pd.Series | None = None
-        if settings.method == "search":
-            return None
-        if candidates is not None and len(set(candidates)) == 1:
-            return candidates[0]
+    def _choose(self, training: Training, settings: Settings) -> tuple[float | None, Settings]:
+        """The C and the settings of the last fit. Also sets `cv_errors_`."""
+        Cs = self._given_Cs()
+        self.cv_errors_ = None
+        if not LEARNERS[settings.method].takes_C:
+            return None, settings
+        if Cs is not None and len(set(Cs)) == 1:
+            return Cs[0], settings
         # With too few examples to hold any out, this takes the smallest C that fits them best.
-        C, self.cv_errors_ = choose_C(make_folds() or [(examples, examples)], candidates, settings)
-        return C
+        folds = training.folds(settings.seed) or [Fold(training.examples, training.examples)]
+        C, self.cv_errors_ = choose_C(folds, Cs, settings)
+        return C, settings
 
-    def _integral(self, X: Any, name: str = "X") -> Floats:
+    def _scores(self, X: TableLike, name: str = "X") -> Floats:
         check_is_fitted(self)
         model = self.model_
-        return integrate(
-            scaled_matrix(X, model.criteria, model.scaler, name=name), model.members, model.values
+        matrix = scaled_matrix(X, model.criteria, model.scaler, name=name)
+        return model.terms.scores(matrix, model.members, model.values)
+
+
+def model_of(fit: Fit, training: Training) -> ChoquetModel:
+    """The masses, scaled to sum to 1. If nothing was learned, the equal-weight mean."""
+    n = len(training.criteria)
+    if fit.learned_nothing(training.examples):
+        return ChoquetModel.from_terms(
+            np.eye(n, dtype=bool), np.full(n, 1 / n), training.criteria, training.scaler
         )
-
-
-def warn_of_criteria(*messages: str | None) -> None:
-    for message in filter(None, messages):
-        warnings.warn(message, CriteriaWarning, stacklevel=3)
+    return ChoquetModel.from_terms(
+        fit.members, fit.masses / fit.masses.sum(), training.criteria, training.scaler
+    )
 
 
 def warn_unless_converged(fit: Fit, settings: Settings, stacklevel: int) -> None:

@@ -1,132 +1,247 @@
 """Learn a Choquet integral from comparisons, ranks or ordered classes."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import Tags
 
-from aggfit.choquet.diagnostics import differing_ranges, wrong_way
-from aggfit.choquet.estimators.base import ChoquetEstimator, warn_of_criteria, warn_unless_converged
-from aggfit.choquet.estimators.pairs import checked_pairs
-from aggfit.choquet.estimators.ranked_table import RankedTable
-from aggfit.choquet.estimators.selection import example_folds
-from aggfit.choquet.learners.learn import learn, learned_nothing
+from aggfit.choquet.estimators.base import ChoquetEstimator, warn_unless_converged
+from aggfit.choquet.estimators.selection import or_weighted_sum
+from aggfit.choquet.estimators.training import Training
+from aggfit.choquet.estimators.training.pairs import Pairs
+from aggfit.choquet.estimators.training.ranked import RankedTable
+from aggfit.choquet.learners.contract import Settings
+from aggfit.choquet.learners.table import LEARNERS, learn
 from aggfit.choquet.model import ChoquetModel
-from aggfit.core.arrays import Floats
-from aggfit.core.inputs import criteria_index, weight_vector
+from aggfit.core.arrays import Floats, TableLike, VectorLike
+from aggfit.core.inputs import criteria_index
 from aggfit.core.parameters import positive_numbers
-from aggfit.evaluation.ranking import Ranking
+from aggfit.evaluation.ranking import Ranking, require_one_per_pair, share_in_order
 from aggfit.scaling.scaler import fit_criteria
 
 
 class ChoquetRanker(ChoquetEstimator):
-    """Learn masses m that minimise penalty(m) + C · Σ weight · cost, then normalise them.
+    """Learn a Choquet integral that puts alternatives in the order given.
 
+    It finds the Möbius masses m that minimise penalty(m) + C · Σ weight · cost, and scales them to sum to 1.
     With gap = score(better) − score(worse), a preference costs max(0, 1 − gap) and an indifference |gap|.
 
     Parameters
     ----------
-    method : "reweighted_l2" repeats a fit with the penalty ½ Σ m² / m_previous², which leaves few terms.
-        "l1" uses ‖m‖₁ and "l2" uses ½‖m‖². "search" samples many sparse models and returns the short
-        formula nearest their average; it ignores C, tol and max_iter.
-    C : a number, a list to cross-validate over, or "cv" for a grid that follows the problem.
-    monotone : whether improving a criterion must never lower the score.
-    max_order : the most criteria in one term. 1 gives a weighted sum.
-    formulation : "fast", or "literal" for the dense programs as published.
-    backend : "auto" (Gurobi, then the open solvers), "open", "gurobi", "highs" or "piqp".
-    scaler : a CriteriaScaler. A clone is fitted with the model and kept in it.
-    tol : reweighting stops when the masses change by less than this, relative to their size.
-    max_iter : the most steps in one fit. A fit that reaches it warns.
-    random_state : seeds the folds, the sample of pairs and the search. None acts as 0.
+    method : {"reweighted_l2", "l1", "l2", "search"}
+        "reweighted_l2" is Herin's Algorithm 1. It repeats a fit with the penalty ½ Σ (m / previous m)²,
+        which leaves few terms. "l1" uses ‖m‖₁ and "l2" uses ½‖m‖². "search" samples many sparse models and
+        returns the short formula nearest their average; it ignores C, tol and max_iter.
+    C : float, list of floats or "cv"
+        The weight of the errors against the penalty. A list is cross-validated, and "cv" cross-validates
+        a grid that follows the problem.
+    monotone : bool
+        Whether improving a criterion must never lower the score.
+    max_order : int, optional
+        The most criteria in one term. 1 gives a weighted sum.
+    formulation : {"fast", "literal"}
+        "literal" builds the dense programs as published. Both reach the same optimum.
+    backend : {"auto", "open", "gurobi", "highs", "piqp"}
+        The solvers. "auto" tries Gurobi, then the open ones.
+    scaler : CriteriaScaler, optional
+        A clone is fitted with the model and kept in it. Without one, the criteria must share a scale.
+    tol : float
+        Reweighting stops when no mass changes by more than this share of its size.
+    max_iter : int
+        The most steps in one fit. A fit that reaches it warns.
+    random_state : int or numpy generator, optional
+        Seeds the folds, the sample of pairs and the search. None acts as 0.
 
     Attributes
     ----------
-    model_ : the ChoquetModel, whose masses sum to 1.
-    report_ : a FitReport.
-    C_ : the C used; None for "search".
-    max_order_ : the `max_order` used: 1 if `fit` found that a weighted sum does as well.
-    cv_errors_ : the error at each C tried, as a Series; None if there was no choice.
+    model_ : ChoquetModel
+        Its masses sum to 1.
+    report_ : FitReport
+        The `objective`, whether it `converged`, `n_iter`, the `backends` used, `nothing_learned`, and the
+        `scale` that gives the raw masses.
+    C_ : float or None
+        The C used. None for "search".
+    max_order_ : int or None
+        The `max_order` used: 1 if `fit` found that a weighted sum does as well.
+    cv_errors_ : Series or None
+        The held-out error at each C tried. None if there was no choice.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).random((30, 2))
+    >>> ranker = ChoquetRanker(backend="open").fit(X, X.min(axis=1))
+    >>> ranker.model_
+    ChoquetModel(1·min(x0, x1))
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
     __metadata_request__score: ClassVar = {"groups": True}
 
-    def fit_pairs(self, better: Any, worse: Any, sample_weight: Any = None, indifferent: Any = None) -> Self:
-        """Learn that each row of `better` beats that row of `worse`, or ties with it where `indifferent`."""
+    def fit_pairs(
+        self,
+        better: TableLike,
+        worse: TableLike,
+        sample_weight: VectorLike | None = None,
+        indifferent: VectorLike | None = None,
+    ) -> Self:
+        """Learn from comparisons. Contradictions and cycles are ordinary data.
+
+        Parameters
+        ----------
+        better, worse : table of shape (pairs, criteria)
+            Each row of `better` was preferred to that row of `worse`.
+        sample_weight : array of shape (pairs,), optional
+            A weight of 2 counts like a repeated pair.
+        indifferent : array of bool, optional
+            True where the two were judged equal.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> balanced, lopsided = [[0.5, 0.5], [0.5, 0.5]], [[1, 0.1], [0.1, 1]]
+        >>> ChoquetRanker(backend="open").fit_pairs(balanced, lopsided).model_
+        ChoquetModel(1·min(x0, x1))
+        """
         settings = self._settings()
-        examples, criteria, scaler = checked_pairs(better, worse, sample_weight, indifferent, self.scaler)
-        examples = examples.take(examples.weight > 0)
-        warn_of_criteria(
-            None if scaler else differing_ranges(np.r_[examples.first, examples.second], criteria),
-            wrong_way(examples.first - examples.second, examples.target, examples.weight, criteria),
-        )
-        C = self._choose_C(examples, lambda: example_folds(examples, settings.seed), settings)
-        self._learn(examples, C, criteria, scaler, settings)
+        self._fit(Pairs(better, worse, sample_weight, indifferent, self.scaler), settings)
         return self
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: TableLike, y: VectorLike, groups: VectorLike | None = None) -> Self:
         """Learn that a row with a higher y beats one with a lower y in the same group.
 
         A large table gives a seeded sample of 4,000 pairs. Cross-validation holds out rows, not pairs.
         With C="cv" and no `max_order`, the model is a weighted sum unless interactions clearly beat one.
+
+        Parameters
+        ----------
+        X : table of shape (rows, criteria)
+        y : array of shape (rows,)
+            Scores, ranks or an ordered Categorical. Higher is better, and equal values give no pair.
+        groups : array of shape (rows,), optional
+            Rows are compared only within a group.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = [[0.9, 0.1], [0.2, 0.8], [0.5, 0.5], [0.1, 0.7]]
+        >>> ChoquetRanker(backend="open").fit(X, [2, 1, 2, 1], groups=["Mon", "Mon", "Tue", "Tue"]).model_
+        ChoquetModel(1·x0)
         """
         settings = self._settings()
-        X, criteria, scaler = fit_criteria(self, X)
-        ranking = Ranking.of(y, len(X), groups)
-        rows = pd.DataFrame(np.c_[X, ranking.n_worse() - ranking.reversed().n_worse()])
-        centred = (rows - rows.groupby(ranking.group).transform("mean")).to_numpy()
-        warn_of_criteria(
-            None if scaler else differing_ranges(X, criteria),
-            wrong_way(centred[:, :-1], centred[:, -1], np.ones(len(X)), criteria),
-        )
-        table = RankedTable(X, ranking, settings.seed)
-        C = self._choose_C(table.examples, lambda: table.folds, settings)
-        if C is not None and self._candidates() is None and settings.max_order in (None, 1):
-            C, settings = table.or_weighted_sum(C, settings)
-        self._learn(table.examples, C, criteria, scaler, settings)
+        self._fit(self._read(X, y, groups, settings), settings)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """Each row's score. Higher is better."""
-        return self._integral(X)
+    def predict(self, X: TableLike) -> Floats:
+        """Score each row.
 
-    def score(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> float:
+        Parameters
+        ----------
+        X : table of shape (rows, criteria)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Higher is better.
+
+        Examples
+        --------
+        >>> balanced, lopsided = [[0.5, 0.5], [0.5, 0.5]], [[1, 0.1], [0.1, 1]]
+        >>> ChoquetRanker(backend="open").fit_pairs(balanced, lopsided).predict([[0.8, 0.3]])
+        array([0.3])
+        """
+        return self._scores(X)
+
+    def score(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        groups: VectorLike | None = None,
+        *,
+        sample_weight: VectorLike | None = None,
+    ) -> float:
         """The share of all pairs with different y, in one group, that are scored strictly in order.
 
-        A pair weighs the product of its rows' weights.
-        """
-        scores = self.predict(X)
-        ranking, weight = Ranking.of(y, len(scores), groups), weight_vector(sample_weight, len(scores))
-        total = weight @ ranking.n_beaten(ranking.level, weight)
-        if not total:
-            raise ValueError("sample_weight leaves no pair to compare. Give more rows a positive weight.")
-        return float(weight @ ranking.n_beaten(scores, weight) / total)
+        Parameters
+        ----------
+        X, y, groups
+            As for `fit`.
+        sample_weight : array of shape (rows,), optional
+            A pair weighs the product of its rows' weights.
 
-    def score_pairs(self, better: Any, worse: Any) -> float:
-        """The share of pairs in which `better` scores strictly higher."""
-        first, second = self._integral(better, "better"), self._integral(worse, "worse")
-        if len(first) != len(second):
-            raise ValueError(f"better has {len(first)} rows but worse has {len(second)}. Give one per pair.")
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> X = [[0.9, 0.8], [0.5, 0.5], [0.1, 0.3]]
+        >>> ChoquetRanker(backend="open").fit(X, [3, 2, 1]).score(X, [3, 1, 2])
+        0.666...
+        """
+        return share_in_order(self.predict(X), y, groups, sample_weight)
+
+    def score_pairs(self, better: TableLike, worse: TableLike) -> float:
+        """The share of pairs in which `better` scores strictly higher.
+
+        Parameters
+        ----------
+        better, worse : table of shape (pairs, criteria)
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> better, worse = [[0.9, 0.2], [0.6, 0.7]], [[0.1, 0.3], [0.2, 0.8]]
+        >>> ChoquetRanker(backend="open").fit_pairs(better, worse).score_pairs(better, worse)
+        1.0
+        """
+        first = self._scores(better, "better")
+        second = self._scores(worse, "worse")
+        require_one_per_pair(better=first, worse=second)
         return float(np.mean(first > second))
 
-    def path(self, better: Any, worse: Any, Cs: Any) -> pd.DataFrame:
-        """The normalised masses, with a row for each C and a column for each coalition ever used.
+    def path(self, better: TableLike, worse: TableLike, Cs: VectorLike) -> pd.DataFrame:
+        """The masses at each C, as in Herin's Figure 2. The ranker itself is left as it was.
 
-        A C at which nothing is learned has a row of zeros. The ranker itself is left as it was.
+        Parameters
+        ----------
+        better, worse : table of shape (pairs, criteria)
+        Cs : list of floats
+
+        Returns
+        -------
+        DataFrame
+            A row of normalised masses for each C, and a column for each coalition ever used. A C at which
+            nothing is learned has a row of zeros.
+
+        Examples
+        --------
+        >>> balanced, lopsided = [[0.5, 0.5], [0.5, 0.5]], [[1, 0.1], [0.1, 1]]
+        >>> ChoquetRanker(backend="open").path(balanced, lopsided, [0.001, 100]).to_dict()
+        {(0, 1): {0.001: 0.0, 100.0: 1.0}}
         """
         settings = self._settings()
-        if settings.method == "search":
-            raise ValueError('method="search" has no C, and so no path. Choose another method.')
+        if not LEARNERS[settings.method].takes_C:
+            raise ValueError(f'method="{settings.method}" has no C, and so no path. Choose another method.')
         Cs = positive_numbers(Cs, "Cs must be a list of positive numbers")
-        examples, criteria, _ = checked_pairs(better, worse, None, None, self.scaler)
+        pairs = Pairs(better, worse, None, None, self.scaler)
         models = []
-        for fit in learn(examples, Cs, settings):
+        for fit in learn(pairs.examples, Cs, settings):
             warn_unless_converged(fit, settings, stacklevel=3)
-            factor = 0 if learned_nothing(fit, examples) else 1 / fit.masses.sum()
-            models.append(ChoquetModel.from_terms(fit.members, factor * fit.masses, criteria))
+            factor = 0 if fit.learned_nothing(pairs.examples) else 1 / fit.masses.sum()
+            models.append(ChoquetModel.from_terms(fit.members, factor * fit.masses, pairs.criteria))
         members = np.concatenate([model.members for model in models])
-        used = ChoquetModel.from_terms(members, np.ones(len(members)), criteria).masses
+        used = ChoquetModel.from_terms(members, np.ones(len(members)), pairs.criteria).masses
         table = [[model.masses.get(coalition, 0.0) for coalition in used] for model in models]
         return pd.DataFrame(np.array(table), pd.Index(Cs, name="C"), criteria_index(used))
 
@@ -134,3 +249,14 @@ class ChoquetRanker(ChoquetEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+    def _read(self, X: TableLike, y: VectorLike, groups: VectorLike | None, settings: Settings) -> Training:
+        matrix, criteria, scaler = fit_criteria(self, X)
+        return RankedTable(matrix, criteria, scaler, Ranking.of(y, len(matrix), groups), settings.seed)
+
+    def _choose(self, training: Training, settings: Settings) -> tuple[float | None, Settings]:
+        C, settings = super()._choose(training, settings)
+        left_to_us = self._given_Cs() is None and settings.max_order in (None, 1)
+        if isinstance(training, RankedTable) and C is not None and left_to_us:
+            return or_weighted_sum(training, C, settings)
+        return C, settings

@@ -1,39 +1,52 @@
 """Learn a Choquet integral from scores."""
 
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
 from sklearn.base import RegressorMixin
 
-from aggfit.choquet.diagnostics import differing_ranges, wrong_way
-from aggfit.choquet.estimators.base import ChoquetEstimator, warn_of_criteria
-from aggfit.choquet.estimators.selection import example_folds
-from aggfit.choquet.learners.problem import Examples, Settings
-from aggfit.core.arrays import Floats
+from aggfit.choquet.estimators.base import ChoquetEstimator, CLike
+from aggfit.choquet.estimators.training import Training
+from aggfit.choquet.estimators.training.scored import ScoredTable
+from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
 from aggfit.core.inputs import target_vector
 from aggfit.core.parameters import require_flag
+from aggfit.evaluation.ranking import group_codes
 from aggfit.scaling.scaler import CriteriaScaler, fit_criteria
 
 
 class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
     """Predict `intercept_ + scale_ · model_(X)`, by minimising penalty(m) + C · Σ |residual|.
 
-    Residuals are in standard deviations of y, so the model does not depend on y's units.
-    The parameters and attributes are those of `ChoquetRanker`, and:
+    Residuals are in standard deviations of y, so the model does not depend on y's units. `score` is R².
+    The parameters and attributes are those of `ChoquetRanker`, and these.
 
     Parameters
     ----------
-    fit_intercept : whether to fit an intercept, which is not penalised.
+    fit_intercept : bool
+        Whether to fit an intercept, which is not penalised.
 
     Attributes
     ----------
-    intercept_, scale_ : in y's units. If nothing was learned, they are y's median and 0.
+    intercept_, scale_ : float
+        In y's units. If nothing was learned, they are y's median (0 without an intercept) and 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).random((30, 3))
+    >>> y = 2 + 10 * (0.4 * X[:, 0] + 0.6 * X[:, 1:].min(axis=1))
+    >>> regressor = ChoquetRegressor(backend="open").fit(X, y)
+    >>> regressor.model_
+    ChoquetModel(0.6·min(x1, x2) + 0.4·x0)
+    >>> round(regressor.intercept_, 3), round(regressor.scale_, 3)
+    (2.0, 10.0)
     """
 
     def __init__(
         self,
         method: str = "reweighted_l2",
-        C: Any = "cv",
+        C: CLike = "cv",
         monotone: bool = False,
         max_order: int | None = None,
         formulation: str = "fast",
@@ -41,7 +54,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         scaler: CriteriaScaler | None = None,
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         fit_intercept: bool = True,
     ) -> None:
         super().__init__(
@@ -49,39 +62,58 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         )
         self.fit_intercept = fit_intercept
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: VectorLike) -> Self:
+        """Learn from each row's score.
+
+        Parameters
+        ----------
+        X : table of shape (rows, criteria)
+        y : array of shape (rows,)
+            In any unit. Higher is better.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> ChoquetRegressor(backend="open").fit([[0, 1], [1, 0], [1, 1], [0, 0]], [0, 0, 5, 0]).model_
+        ChoquetModel(1·min(x0, x1))
+        """
         settings = self._settings()
-        require_flag("fit_intercept", self.fit_intercept)
-        X, criteria, scaler = fit_criteria(self, X)
-        X, y, weight = _distinct_rows(X, target_vector(y, len(X)))
-        warn_of_criteria(
-            None if scaler else differing_ranges(X, criteria),
-            wrong_way(X - np.average(X, axis=0, weights=weight), _deviation(y, weight), weight, criteria),
-        )
-        spread = target_unit(y, weight)
-        median = np.quantile(y, 0.5, weights=weight, method="inverted_cdf")
-        centre = float(median) if self.fit_intercept else 0.0
-        examples = Examples.scores(X, (y - centre) / spread, weight, bool(self.fit_intercept))
-        C = self._choose_C(examples, lambda: example_folds(examples, settings.seed), settings)
-        fit = self._learn(examples, C, criteria, scaler, settings, spread)
-        self.scale_ = self.report_.scale
-        self.intercept_ = centre if self.report_.nothing_learned else centre + spread * float(fit.intercept)
+        self._fit(self._read(X, y, None, settings), settings)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        return self._integral(X) * self.scale_ + self.intercept_
+    def predict(self, X: TableLike) -> Floats:
+        """Predict each row's score.
 
+        Parameters
+        ----------
+        X : table of shape (rows, criteria)
 
-def target_unit(y: Floats, weight: Floats | None = None) -> float:
-    """What residuals are measured in: y's standard deviation, or its size if it is constant."""
-    return float(np.sqrt(np.average(_deviation(y, weight) ** 2, weights=weight)) or abs(y[0]) or 1.0)
+        Returns
+        -------
+        ndarray of shape (rows,)
+            In y's units.
 
+        Examples
+        --------
+        >>> regressor = ChoquetRegressor(backend="open").fit([[0, 1], [1, 0], [1, 1], [0, 0]], [0, 0, 5, 0])
+        >>> regressor.predict([[0.4, 0.9]]).round(3)
+        array([2.])
+        """
+        return self._scores(X) * self.scale_ + self.intercept_
 
-def _deviation(y: Floats, weight: Floats | None) -> Floats:
-    return y - np.average(y, weights=weight) if np.ptp(y) else np.zeros(len(y))
+    def _read(self, X: TableLike, y: VectorLike, groups: VectorLike | None, settings: Settings) -> Training:
+        require_flag("fit_intercept", self.fit_intercept)
+        matrix, criteria, scaler = fit_criteria(self, X)
+        target = target_vector(y, len(matrix))
+        group = group_codes(groups, len(matrix))
+        return ScoredTable(matrix, criteria, scaler, target, group, bool(self.fit_intercept))
 
-
-def _distinct_rows(X: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    """Merge the copies of a row into one with a weight, so that no row is on both sides of a fold."""
-    rows, copies = np.unique(np.c_[X, y], axis=0, return_counts=True)
-    return rows[:, :-1].copy(), rows[:, -1].copy(), copies.astype(float)
+    def _record(self, fit: Fit, training: Training) -> None:
+        super()._record(fit, training)
+        self.scale_ = self.report_.scale
+        self.intercept_ = training.centre
+        if not self.report_.nothing_learned:
+            self.intercept_ += training.unit * float(fit.intercept)

@@ -9,9 +9,13 @@ from scipy.special import expit
 from aggfit.core.arrays import Floats
 
 # Both parameters are read off a grid, under weak log-normal priors that keep them finite on few answers.
-_NOISE_STEPS, _DOUBT_STEPS = np.linspace(-3, 5, 81), np.linspace(-3, 3, 21)
-_NOISE_MEDIAN, _NOISE_SPREAD = 0.2, 1.5
-_DOUBT_MEDIAN, _DOUBT_SPREAD = 0.5, 0.5
+# The grid's steps are in the prior's standard deviations.
+_NOISE_STEPS = np.linspace(-3, 5, 81)
+_NOISE_MEDIAN = 0.2
+_NOISE_SPREAD = 1.5
+_DOUBT_STEPS = np.linspace(-3, 3, 21)
+_DOUBT_MEDIAN = 0.5
+_DOUBT_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,9 @@ class Calibration:
     """Log-odds of mean / √(noise² + (doubt · sd)²), from the mean and deviation of the models' gaps."""
 
     noise: float
+    """How careless the answers are, as a gap."""
     doubt: float
+    """How much the models' disagreement counts."""
 
     @classmethod
     def fit(cls, held_out: Floats, wins: Floats, weight: Floats, unit: float) -> Self:
@@ -29,8 +35,9 @@ class Calibration:
         """
         known = ~np.isnan(held_out).all(axis=1)
         mean, sd = _moments(held_out[known])
+        wins = wins[known]
         # Weights that sum to 1 mean shares, not that less than one answer was given.
-        wins, weight = wins[known], weight[known] / min(weight.mean() if len(weight) else 1, 1)
+        weight = weight[known] / min(weight.mean() if len(weight) else 1, 1)
         noises = unit * _NOISE_MEDIAN * np.exp(_NOISE_SPREAD * _NOISE_STEPS)
         doubts = _DOUBT_MEDIAN * np.exp(_DOUBT_SPREAD * _DOUBT_STEPS)
         costs = np.add.outer(_NOISE_STEPS**2, _DOUBT_STEPS**2) / 2

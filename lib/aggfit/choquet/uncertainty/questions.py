@@ -1,7 +1,6 @@
 """Which comparisons to ask for next."""
 
 from collections import defaultdict
-from typing import Self
 
 import numpy as np
 
@@ -16,23 +15,19 @@ class Answered:
         for row, label, rank in zip(X, group.tolist(), level.tolist(), strict=True):
             self._levels[_key(row)].setdefault(label, set()).add(rank)
 
-    @classmethod
-    def of_pairs(cls, first: Floats, second: Floats) -> Self:
-        """Each pair is a group of two levels, even an indifference: that too is an answer."""
-        count = len(first)
-        return cls(np.r_[first, second], np.tile(np.arange(count), 2), np.repeat([1, 0], count))
-
     def open_pairs(self, first: Floats, second: Floats) -> Integers:
         """The first occurrence of each pair that neither Pareto dominance nor an answer settles."""
         places: dict[frozenset[bytes], int] = {}
         for place in np.flatnonzero((first > second).any(axis=1) & (first < second).any(axis=1)):
-            one, other = _key(first[place]), _key(second[place])
+            one = _key(first[place])
+            other = _key(second[place])
             if not self._settles(one, other):
                 places.setdefault(frozenset((one, other)), int(place))
         return np.array(list(places.values()), dtype=np.intp)
 
     def _settles(self, one: bytes, other: bytes) -> bool:
-        ones, others = self._levels.get(one, {}), self._levels.get(other, {})
+        ones = self._levels.get(one, {})
+        others = self._levels.get(other, {})
         return any(len(ones[group] | others[group]) > 1 for group in ones.keys() & others.keys())
 
 

@@ -1,4 +1,4 @@
-"""Minimise ‖m‖₁ + C · loss exactly, by column generation.
+"""Herin's (P_L1): minimise C Σ ε + ‖m‖₁, exactly, by column generation.
 
 We solve the dual, max targetᵀα over a box with |Pᵀα| ≤ 1, on a few coalitions. One product Pᵀα then
 prices them all, and those above 1 join. In the dual a new coalition is a row and a new C is a bound,
@@ -7,129 +7,168 @@ so the last basis always gives the simplex method its start.
 
 import numpy as np
 
-from aggfit.backends import Basis, Program, Solution, Solver
+from aggfit.backends import Basis, Program, Solution
 from aggfit.backends.program import BASIC
 from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.capacity.transforms import local_minima
-from aggfit.choquet.learners.design import Design, columns
-from aggfit.choquet.learners.penalised import cuts
-from aggfit.choquet.learners.problem import Examples, Fit, Monotonicity, Settings
-from aggfit.core.arrays import Bools, Floats, Integers
+from aggfit.choquet.constraints import sufficient
+from aggfit.choquet.constraints.monotone import Cuts
+from aggfit.choquet.learners.contract import Fit, Learner, Settings
+from aggfit.choquet.learners.examples import Examples, Kind
+from aggfit.choquet.learners.penalised import literal
+from aggfit.choquet.learners.penalised.cuts import CUTS_PER_ROUND, ROUNDS_THAT_DROP
+from aggfit.choquet.learners.penalised.design import Design
+from aggfit.choquet.learners.penalised.problem import Monotone, Problem
+from aggfit.core.arrays import Floats, Integers
 
-_PRICE_TOLERANCE = 1e-7
+_PRICE_TO_JOIN = 1 + 1e-7
 _TERMS_PER_ROUND = 100
 _IDLE_PRICE = 0.7
+"""A term with no mass and a price below this leaves the program."""
+_SLACK_CUT = 1e-9
+"""A cut that the masses meet by more than this leaves it too."""
 
 
-def l1(examples: Examples, coalitions: Coalitions, Cs: list[float], settings: Settings) -> dict[float, Fit]:
-    program = _RestrictedDual(examples, coalitions, settings)
-    return {C: program.optimise(C) for C in sorted(Cs)}
+def l1(examples: Examples, Cs: list[float], settings: Settings) -> list[Fit]:
+    program = _RestrictedDual(Problem.of(examples, settings, ridge=False))
+    return [program.optimise(C, settings.max_iter) for C in Cs]
+
+
+def likely_C(examples: Examples, settings: Settings) -> float:
+    # Every score pulls on the masses, but only the few comparisons near their margin do.
+    total = 60 if examples.kind is Kind.SCORES else 2000
+    return total / examples.weight.sum() / (examples.spread or 1.0)
+
+
+LEARNER = Learner(l1, literal.each_C(literal.l1), likely_C, penalty_degree=1)
 
 
 class _RestrictedDual:
-    """Variables: α, then multipliers for monotonicity. Rows: the intercept's if any, then the terms.
+    """The dual on some terms. A term is a coalition with a sign, written ±(its index + 1).
 
-    A term is a signed coalition, ±(its index + 1).
+    Variables: α, then multipliers for the listed constraints, then for monotonicity.
+    Rows: the intercept's if there is one, then one for each term, whose dual is the size of its mass.
     """
 
-    def __init__(self, examples: Examples, coalitions: Coalitions, settings: Settings) -> None:
-        self.examples, self.coalitions = examples, coalitions
-        self.monotonicity, self.max_iter = settings.monotonicity(examples), settings.max_iter
-        self.solver, self.design = Solver(settings.backend), Design(examples, coalitions)
-        self.unit = examples.spread or 1.0  # keeps the matrix's entries near 1, whatever the criteria's unit
-        self.terms: Integers = 1 + (
-            2 ** np.arange(examples.n) - 1 if coalitions.complete else np.arange(examples.n)
-        )
-        self.cuts = cuts.NO_CUTS
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.examples = problem.examples
+        self.first_term = int(self.examples.intercept)
+        self.unit = self.examples.spread or 1.0  # the variables hold α · unit, so that entries are near 1
+        n = self.examples.n
+        singles = 2 ** np.arange(n) - 1 if problem.coalitions.complete else np.arange(n)
+        self.terms: Integers = singles + 1
+        self.cuts = Cuts(n)
         self.basis: Basis | None = None
 
-    def optimise(self, C: float) -> Fit:
-        n_iter, skipped = 0, int(self.examples.intercept)
-        while True:
-            n_iter += 1
-            chosen = self.coalitions.take(abs(self.terms) - 1)
-            solution = self._solve(chosen, C)
-            signed = -np.sign(self.terms) * solution.row_duals[skipped:] / self.unit
-            new_terms, new_cuts = self._priced_above_one(solution.x), cuts.NO_CUTS
-            indices, places = np.unique(abs(self.terms) - 1, return_inverse=True)
-            chosen, masses = self.coalitions.take(indices), np.bincount(places, signed).astype(float)
-            if self.monotonicity is Monotonicity.CUTS:
-                new_cuts = cuts.violated(chosen, masses, self.cuts, limit=300)
-            converged = not len(new_terms) + len(new_cuts)
-            if converged or n_iter == self.max_iter:
+    def optimise(self, C: float, max_iter: int) -> Fit:
+        for n_iter in range(1, max_iter + 1):
+            solution = self._solve(C)
+            coalitions, masses = self._masses(solution)
+            new_terms = self._priced_above_one(solution.x)
+            new_cuts = np.zeros(0, dtype=np.int64)
+            if self.problem.monotone is Monotone.BY_CUTS:
+                new_cuts = self.cuts.violated_others(coalitions, masses, CUTS_PER_ROUND)
+            converged = not len(new_terms) and not len(new_cuts)
+            if converged or n_iter == max_iter:
                 break
-            if n_iter <= cuts.ROUNDS_THAT_DROP:
+            if n_iter <= ROUNDS_THAT_DROP:
                 self._drop_idle(solution)
-            self.terms, self.cuts = np.r_[self.terms, new_terms], np.r_[self.cuts, new_cuts]
+            self.terms = np.r_[self.terms, new_terms]
+            self.cuts = Cuts(self.cuts.n, np.r_[self.cuts.keys, new_cuts])
 
-        kept = np.abs(masses) > 1e-11 * np.abs(masses).max()
-        members, masses = chosen.members[kept], masses[kept]
-        intercept = -solution.row_duals[:skipped].sum()
-        loss = self.examples.loss(columns(self.examples, members) @ masses + intercept)
+        kept = np.abs(masses) > literal.LP_ROUNDING * np.abs(masses).max()
+        members = coalitions.members[kept]
+        intercept = -solution.row_duals[: self.first_term].sum()
+        loss = self.examples.loss(self.examples.columns(members) @ masses[kept] + intercept)
         return Fit(
             members=members,
-            masses=masses,
-            objective=np.abs(masses).sum() + C * loss,
+            masses=masses[kept],
+            objective=np.abs(masses[kept]).sum() + C * loss,
             intercept=intercept,
             converged=converged,
             n_iter=n_iter,
-            backends=self.solver.used,
+            backends=self.problem.solver.used,
         )
 
-    def _solve(self, chosen: Coalitions, C: float) -> Solution:
-        """The variables are the multipliers times `unit`."""
-        signs = np.sign(self.terms)[:, None]
-        sides = self._side_columns(chosen)
-        matrix = signs * np.c_[columns(self.examples, chosen.members).T / self.unit, sides]
-        none = np.zeros(sides.shape[1])
-        row_lower, row_upper = np.full(len(matrix), -np.inf), np.ones(len(matrix))
-        if self.examples.intercept:
-            matrix = np.r_[[np.r_[np.ones(len(self.examples)), none]], matrix]
-            row_lower, row_upper = np.r_[0, row_lower], np.r_[0, row_upper]
+    def _solve(self, C: float) -> Solution:
+        chosen = self.problem.coalitions.take(abs(self.terms) - 1)
+        constraints = self._constraint_rows(chosen)
+        prices = np.c_[self.examples.columns(chosen.members).T / self.unit, constraints.T]
+        matrix = np.sign(self.terms)[:, None] * prices
+        row_lower = np.full(len(matrix), -np.inf)
+        row_upper = np.ones(len(matrix))
+        zeros = np.zeros(len(constraints))
+        if self.examples.intercept:  # Σ α = 0
+            matrix = np.r_[[np.r_[np.ones(len(self.examples)), zeros]], matrix]
+            row_lower = np.r_[0, row_lower]
+            row_upper = np.r_[0, row_upper]
+
         lower, upper = self.examples.multiplier_bounds(C * self.unit)
-        bounds = (np.r_[lower, none], np.r_[upper, none + np.inf])
-        program = Program(np.r_[-self.examples.target, none], *bounds, matrix, row_lower, row_upper)
-        solution = self.solver.solve(program, self.basis and self.basis.grown(*matrix.shape[::-1]))
+        cost = np.r_[-self.examples.target, zeros]
+        program = Program(
+            cost, np.r_[lower, zeros], np.r_[upper, zeros + np.inf], matrix, row_lower, row_upper
+        )
+        start = self.basis.grown(n_columns=len(cost), n_rows=len(matrix)) if self.basis else None
+        solution = self.problem.solver.solve(program, start)
         self.basis = solution.basis
         return solution
 
-    def _side_columns(self, chosen: Coalitions) -> Floats | Bools:
-        """How much each term's mass counts in each monotonicity constraint."""
-        if self.monotonicity is Monotonicity.SUFFICIENT:
-            return chosen.members & (chosen.is_singleton | (self.terms < 0))[:, None]
+    def _constraint_rows(self, chosen: Coalitions) -> Floats:
+        """How much each term's mass counts in each constraint."""
+        listed = self.problem.on(chosen).listed_rows.toarray()
+        if self.problem.monotone is Monotone.BY_SUFFICIENT_CONDITION:
+            return np.r_[listed, sufficient.rows(chosen, negative=self.terms < 0).toarray()]
         if not len(self.cuts):
-            return np.zeros((len(chosen), 0))
-        return columns(cuts.as_examples(self.cuts, chosen.n), chosen.members).T
+            return listed
+        return np.r_[listed, self.examples.terms.differences(*self.cuts.corners(), chosen.members)]
 
-    def _priced_above_one(self, multipliers: Floats) -> Integers:
-        p, coalitions = len(self.examples), self.coalitions
-        price = self.design.pull(multipliers[:p] / self.unit)
+    def _masses(self, solution: Solution) -> tuple[Coalitions, Floats]:
+        """m_A = a_A − b_A: the duals of A's two terms."""
+        signed = -np.sign(self.terms) * solution.row_duals[self.first_term :] / self.unit
+        indices, places = np.unique(abs(self.terms) - 1, return_inverse=True)
+        return self.problem.coalitions.take(indices), np.bincount(places, signed).astype(float)
+
+    def _prices(self, variables: Floats) -> Floats:
+        """Pᵀα for every coalition, with what the constraints add."""
+        coalitions = self.problem.coalitions
+        listed = self.problem.listed_rows
+        p = len(self.examples)
+        alpha, of_listed_rows, of_monotonicity = np.split(variables, [p, p + listed.shape[0]])
+        prices = self.problem.design.prices(alpha / self.unit)
+        if len(of_listed_rows):
+            prices += of_listed_rows @ listed
         if len(self.cuts):
-            price += Design(cuts.as_examples(self.cuts, coalitions.n), coalitions).pull(multipliers[p:])
-        if self.monotonicity is Monotonicity.SUFFICIENT:
-            lifted = price + coalitions.sum_over_members(multipliers[p:])
-            price = np.where(coalitions.is_singleton | (lifted < 0), lifted, np.maximum(price, 0))
-        if coalitions.complete:  # peaks differ from each other, where the plain top are all alike
-            depth = coalitions.to_table(price)
+            prices += Design(*self.cuts.corners(), self.examples.terms, coalitions).prices(of_monotonicity)
+        if self.problem.monotone is Monotone.BY_SUFFICIENT_CONDITION:
+            prices = sufficient.lifted(coalitions, prices, coalitions.sum_over_members(of_monotonicity))
+        return prices
+
+    def _priced_above_one(self, variables: Floats) -> Integers:
+        """The terms that should join, the dearest first."""
+        prices = self._prices(variables)
+        if self.problem.coalitions.complete:
+            # Local peaks differ from each other, where the plain top are all alike.
+            depth = self.problem.coalitions.to_table(prices)
             np.negative(np.abs(depth, out=depth), out=depth)
-            indices = local_minima(depth, -1 - _PRICE_TOLERANCE) - 1
+            indices = local_minima(depth, -_PRICE_TO_JOIN) - 1
         else:
-            indices = np.flatnonzero(np.abs(price) > 1 + _PRICE_TOLERANCE)
-        indices = indices[np.argsort(-np.abs(price[indices]), kind="stable")]
-        terms = np.where(price[indices] > 0, indices + 1, -indices - 1)
+            indices = np.flatnonzero(np.abs(prices) > _PRICE_TO_JOIN)
+        indices = indices[np.argsort(-np.abs(prices[indices]), kind="stable")]
+        terms = np.where(prices[indices] > 0, indices + 1, -indices - 1)
         return terms[~np.isin(terms, self.terms)][:_TERMS_PER_ROUND]
 
     def _drop_idle(self, solution: Solution) -> None:
         """Forget terms priced well under 1 and cuts that don't bind. Either can come back."""
         if self.basis is None:
             return
-        program, skipped = solution.program, int(self.examples.intercept)
-        rows = (self.basis.rows != BASIC) | (program.matrix @ solution.x > _IDLE_PRICE)
-        rows[:skipped] = True
+        matrix = solution.program.matrix
+        rows = (self.basis.rows != BASIC) | (matrix @ solution.x > _IDLE_PRICE)
+        rows[: self.first_term] = True
         variables = np.ones(len(solution.x), dtype=bool)
-        if len(self.cuts):
-            binding = solution.row_duals @ program.matrix[:, -len(self.cuts) :] > -1e-9
-            variables[-len(self.cuts) :] = binding
-            self.cuts = self.cuts[binding]
-        self.terms = self.terms[rows[skipped:]]
+        if n_cuts := len(self.cuts):
+            binding = solution.row_duals @ matrix[:, -n_cuts:] > -_SLACK_CUT
+            variables[-n_cuts:] = binding
+            self.cuts = Cuts(self.cuts.n, self.cuts.keys[binding])
+        self.terms = self.terms[rows[self.first_term :]]
         self.basis = Basis(self.basis.columns[variables], self.basis.rows[rows])

@@ -6,18 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from aggfit.choquet.capacity.coalitions import blocks
-from aggfit.choquet.learners import design
-from aggfit.choquet.learners.problem import Examples
+from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Bools, Floats
 
 Cost = Callable[[Floats, int], Floats]
 """What it costs to leave these residual sums of squares with this many terms."""
 
 _SHORTLIST = 150
+"""How many candidates a round tries as additions, and as replacements."""
 _ALL_PAIRS_UP_TO = 30
+"""With up to this many criteria, every pair is a candidate."""
 _DEPENDENT = 1e-9
+"""A column with less than this share of its squared length outside the others adds nothing."""
 _MAX_ROUNDS = 12
 _MAX_PARENTS = 30
+"""Candidates are the neighbours of at most this many terms, the largest."""
 
 
 class LeastSquares:
@@ -27,11 +30,8 @@ class LeastSquares:
         self.examples = examples
         self.target = self._whiten(examples.target[:, None])[:, 0]
 
-    def gaps(self, members: Bools) -> Floats:
-        return design.columns(self.examples, members)
-
     def columns(self, members: Bools) -> Floats:
-        return self._whiten(self.gaps(members))
+        return self._whiten(self.examples.columns(members))
 
     def solve(self, members: Bools) -> Floats:
         return np.linalg.lstsq(self.columns(members), self.target)[0].astype(float)
@@ -41,7 +41,7 @@ class LeastSquares:
         return float(np.sum((self.target - self.columns(members) @ masses) ** 2) / np.sum(self.target**2))
 
     def intercept(self, members: Bools, masses: Floats) -> float:
-        residuals = self.examples.target - self.gaps(members) @ masses
+        residuals = self.examples.target - self.examples.columns(members) @ masses
         return float(np.average(residuals, weights=self.examples.weight)) if self.examples.intercept else 0.0
 
     def _whiten(self, columns: Floats) -> Floats:
@@ -63,16 +63,17 @@ class Stepwise:
 
     def descend(self, members: Bools, hints: Bools | None = None) -> tuple[Bools, float]:
         """A local minimum and its value, from these terms. `hints` are further coalitions to try."""
-        members, value = self._independent(members), np.inf
+        members = self._independent(members)
+        value = np.inf
         for _ in range(_MAX_ROUNDS):
-            candidates = _distinct(
-                np.vstack([self._neighbours(members), *([] if hints is None else [hints])])
-            )
+            neighbours = self._neighbours(members)
+            candidates = _distinct(neighbours if hints is None else np.vstack([neighbours, hints]))
             pool = np.vstack([members, self._shortlist(members, candidates)])
             chosen, new_value = self._descend_within(pool, list(range(len(members))))
             if new_value >= value - 1e-7 * abs(new_value):
                 break
-            members, value = pool[chosen], new_value
+            members = pool[chosen]
+            value = new_value
         return members, value
 
     def _independent(self, members: Bools) -> Bools:
@@ -83,6 +84,7 @@ class Stepwise:
         return members[: len(pivots)][pivots > _DEPENDENT * (columns**2).sum(axis=0)[: len(pivots)]]
 
     def _neighbours(self, members: Bools) -> Bools:
+        """Single criteria; a term with one criterion more or fewer; two terms' union or intersection."""
         n = members.shape[1]
         singles = np.eye(n, dtype=bool)
         if len(members) > _MAX_PARENTS:
@@ -106,27 +108,46 @@ class Stepwise:
         return candidates[np.union1d(ranks[0, :_SHORTLIST], swaps)]
 
     def _descend_within(self, pool: Bools, chosen: list[int]) -> tuple[list[int], float]:
-        columns, prices = self.problem.columns(pool), self.prices[pool.sum(axis=1)]
-        best, best_value = chosen, np.inf
+        """Make the best move among the pool's terms until none pays. `chosen` are places in the pool."""
+        columns = self.problem.columns(pool)
+        prices = self.prices[pool.sum(axis=1)]
+        best = chosen
+        best_value = np.inf
         while True:
-            state, count = _Projection(columns[:, chosen], self.problem.target), len(chosen)
-            now = float(self.cost(np.array(state.rss), count))
-            value = now + prices[chosen].sum()
+            state = _Projection(columns[:, chosen], self.problem.target)
+            cost = float(self.cost(np.array(state.rss), len(chosen)))
+            value = cost + prices[chosen].sum()
             if value >= best_value - 1e-9 * abs(value):
                 return best, best_value
-            best, best_value = chosen, value
-            added, swapped = state.trials(columns)
-            # Row 0 drops nothing, and the last column adds nothing.
-            change = np.full((count + 1, len(pool) + 1), np.inf)
-            if count < self.max_terms:
-                change[0, :-1] = self.cost(added, count + 1) + prices
-            if count:
-                change[1:, :-1] = self.cost(swapped, count) + prices - prices[chosen, None]
-                change[1:, -1] = self.cost(state.dropped, count - 1) - prices[chosen]
-            if change.min() >= now:
+            best = chosen
+            best_value = value
+
+            costs = self._costs_of_moves(state, columns, prices, chosen)
+            if costs.min() >= cost:
                 return best, best_value
-            out, into = divmod(int(change.argmin()), len(pool) + 1)
-            chosen = [term for k, term in enumerate(chosen, 1) if k != out] + [into] * (into < len(pool))
+            row, column = np.unravel_index(costs.argmin(), costs.shape)
+            chosen = list(chosen)
+            if row > 0:
+                del chosen[row - 1]
+            if column < len(pool):
+                chosen.append(int(column))
+
+    def _costs_of_moves(
+        self, state: "_Projection", columns: Floats, prices: Floats, chosen: list[int]
+    ) -> Floats:
+        """The cost after each move, with its change in prices.
+
+        Row k drops the k-th term, or none if k is 0. A column adds that term of the pool, and the last none.
+        """
+        count = len(chosen)
+        added, swapped = state.trials(columns)
+        costs = np.full((count + 1, len(prices) + 1), np.inf)
+        if count < self.max_terms:
+            costs[0, :-1] = self.cost(added, count + 1) + prices
+        if count:
+            costs[1:, :-1] = self.cost(swapped, count) + prices - prices[chosen, None]
+            costs[1:, -1] = self.cost(state.dropped, count - 1) - prices[chosen]
+        return costs
 
 
 class _Projection:
@@ -144,15 +165,19 @@ class _Projection:
         self.dropped = self.rss + self.lost**2
 
     def trials(self, columns: Floats) -> tuple[Floats, Floats]:
-        within, norms = self.basis.T @ columns, np.einsum("ij,ij->j", columns, columns)
+        """What is left when each of these columns is added, and when it replaces each term."""
+        within = self.basis.T @ columns
+        norms = np.einsum("ij,ij->j", columns, columns)
         outside = np.maximum(norms - np.einsum("ij,ij->j", within, within), 0)
-        pull, along = self.residual @ columns, self.own @ within
+        overlap = self.residual @ columns
+        along = self.own @ within
 
-        def gain(pull: Floats, length: Floats) -> Floats:
-            return np.divide(pull**2, length, out=np.zeros_like(length), where=length > _DEPENDENT * norms)
+        def gain(overlap: Floats, length: Floats) -> Floats:
+            return np.divide(overlap**2, length, out=np.zeros_like(length), where=length > _DEPENDENT * norms)
 
-        swapped = self.dropped[:, None] - gain(pull + self.lost[:, None] * along, outside + along**2)
-        return np.maximum(self.rss - gain(pull, outside), 0), np.maximum(swapped, 0)
+        added = self.rss - gain(overlap, outside)
+        swapped = self.dropped[:, None] - gain(overlap + self.lost[:, None] * along, outside + along**2)
+        return np.maximum(added, 0), np.maximum(swapped, 0)
 
 
 def _distinct(members: Bools) -> Bools:

@@ -1,19 +1,27 @@
 """The short formula that comes closest to the average of many models."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
-from aggfit.choquet.capacity.coalitions import blocks, minima
-from aggfit.choquet.learners.problem import Examples
-from aggfit.choquet.learners.search.posterior import Posterior
+from aggfit.choquet.capacity.coalitions import blocks
+from aggfit.choquet.learners.examples import Examples, Kind
+from aggfit.choquet.learners.search.sampling.posterior import Posterior
 from aggfit.choquet.learners.search.stepwise import LeastSquares, Stepwise
 from aggfit.core.arrays import Bools, Floats
 
 POINTS = 1000
+"""How many alternatives the formula imitates the draws on."""
 TERM_PRICE = 0.025
 """A term must remove this share of the variance that remains between the draws anyway."""
-READABLE_TERMS, SURCHARGE = 15, 0.075
-"""Terms that make the formula longer than this cost that much more."""
+READABLE_TERMS = 15
+SURCHARGE = 0.075
+"""Each term past READABLE_TERMS costs this much more."""
+_DOUBT_RANGE = (1e-6, 0.1)
+"""The least and the most of the scores' variance that the draws are taken to disagree on."""
+_PRICE_PER_CRITERION = 1e-3
+"""Of two coalitions that do equally well, this picks the smaller."""
 
 
 def summarise(
@@ -23,19 +31,18 @@ def summarise(
     points = _typical_alternatives(examples, rng)
     scores = np.zeros((len(points), len(posterior.masses)))
     for part in blocks(len(posterior.members), len(points)):
-        scores += minima(points, posterior.members[part]) @ posterior.masses[:, part].T
-    free_level = examples.intercept or not examples.two_sided.all()
+        scores += examples.terms.columns(points, posterior.members[part]) @ posterior.masses[:, part].T
+    free_level = examples.intercept or examples.kind is not Kind.SCORES
     if free_level:
         scores -= scores.mean(axis=0)
     mean = scores.mean(axis=1)
     # Only the order that a draw gives matters, so a draw that is merely sharper is no disagreement.
     total = mean @ mean or 1.0
-    doubt = np.mean((scores - np.outer(mean, mean @ scores / total)) ** 2, axis=1).sum()
-    doubt = np.clip(doubt, 1e-6 * total, 0.1 * total)
+    disagreement = scores - np.outer(mean, mean @ scores / total)
+    doubt = np.clip(np.mean(disagreement**2, axis=1).sum(), *np.multiply(_DOUBT_RANGE, total))
 
-    problem = LeastSquares(Examples.scores(points, mean, intercept=free_level))
-    # Of two coalitions that do equally well, take the smaller.
-    prices = TERM_PRICE * (1 + 1e-3 * np.arange(max_order + 1))
+    problem = LeastSquares(replace(Examples.scores(points, mean, intercept=free_level), terms=examples.terms))
+    prices = TERM_PRICE * (1 + _PRICE_PER_CRITERION * np.arange(max_order + 1))
 
     def cost(rss: Floats, terms: int) -> Floats:
         return rss / doubt + SURCHARGE * max(terms - READABLE_TERMS, 0)
@@ -46,7 +53,7 @@ def summarise(
 
 def _typical_alternatives(examples: Examples, rng: Generator) -> Floats:
     """The alternatives seen. If they are few, others are made by recombining their values."""
-    seen = examples.first if examples.two_sided.all() else np.vstack([examples.first, examples.second])
+    seen = examples.alternatives
     wanted = max(POINTS, 10 * examples.n)
     if len(seen) >= wanted:
         return seen[rng.choice(len(seen), wanted, replace=False)]

@@ -2,23 +2,23 @@
 
 Each belief has a free parameter that is sampled along with the model, so the data decide whether
 coalitions are small or large, masses alike in sign or not, and answers careful or noisy.
-
-Numba keeps these values in the compiled sampler: after changing one, delete this folder's __pycache__.
 """
 
 from math import lgamma, log, pi
 
 import numpy as np
-from numba import njit
 from scipy.special import gammaln, softmax, xlogy
 
 from aggfit.core.arrays import Floats
+from aggfit.core.compiled import compiled
 
 TERM_ODDS = 0.9
 """A model of k + 1 terms is this much as likely as one of k."""
-POSITIVE, NEGATIVE = 2.0, 0.25
+POSITIVE = 2.0
+NEGATIVE = 0.25
 """Imaginary masses of each sign seen beforehand: more of a criterion is usually better."""
-SHARPNESS_MEDIAN, SHARPNESS_SPREAD = 2.0, 1.5
+SHARPNESS_MEDIAN = 2.0
+SHARPNESS_SPREAD = 1.5
 """Log-normal belief on a typical mass, in log-odds per standard deviation of the criteria."""
 
 
@@ -46,20 +46,20 @@ def size_laws(n: int, max_order: int) -> Floats:
     return np.array(laws)
 
 
-@njit(cache=True)
+@compiled(part_of_a_loop=True)
 def log_signs(count: int, negatives: int) -> float:
     """Of there being `count` terms, with this many negative ones in a given order."""
     signs = lgamma(NEGATIVE + negatives) + lgamma(POSITIVE + count - negatives)
     return count * log(TERM_ODDS) + signs - lgamma(POSITIVE + NEGATIVE + count)
 
 
-@njit(cache=True)
+@compiled(part_of_a_loop=True)
 def log_magnitude(mass: float, sharpness: float) -> float:
     """The half-normal density of a mass's size."""
     return -0.5 * (mass / sharpness) ** 2 - log(sharpness) + 0.5 * log(2 / pi)
 
 
-@njit(cache=True)
+@compiled(part_of_a_loop=True)
 def log_sharpness(sharpness: float) -> float:
     """The density of log(sharpness), up to a constant."""
     return -0.5 * (log(sharpness / SHARPNESS_MEDIAN) / SHARPNESS_SPREAD) ** 2

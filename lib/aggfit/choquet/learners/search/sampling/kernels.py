@@ -1,25 +1,27 @@
 """The sampler's passes over the data, in single precision so that they vectorise."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from aggfit.core.arrays import Bools
+from aggfit.core.arrays import Bools, Floats
+from aggfit.core.compiled import compiled
 
 Singles = NDArray[np.float32]
 Levels = NDArray[np.int32]
 
 LEVELS = 2**30
-_ZERO, _ONE, _LOG2 = np.float32(0), np.float32(1), np.float32(np.log(2))
+"""Criteria are rounded to this many steps."""
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
+_LOG2 = np.float32(np.log(2))
 _SLOPE = np.float32(1 / (8 * np.log(2)))
 
 
-@njit(cache=True, fastmath=True)
+@compiled(part_of_a_loop=True, fastmath=True)
 def fill_column(column: Singles, levels: Levels, step: float, member: Bools, lowest: Levels) -> None:
     """Set `column` to the coalition's minimum on each better alternative less that on the worse.
 
-    `step · levels[i]` is criterion i of all the better alternatives, then of all the worse: minima of
-    integers are several times faster than those of floats. `lowest` is scratch space.
+    Minima of integers are several times faster than those of floats. `lowest` is scratch space.
     """
     lowest[:] = LEVELS
     for i in range(len(member)):
@@ -31,7 +33,7 @@ def fill_column(column: Singles, levels: Levels, step: float, member: Bools, low
         column[row] = np.float32(step) * np.float32(np.int32(lowest[row] - worse[row]))
 
 
-@njit(cache=True, fastmath=True)
+@compiled(part_of_a_loop=True, fastmath=True)
 def centre(column: Singles, constant: Singles) -> None:
     """Take out the part along `constant`, whose entries are all ±1, so that no move upsets the intercept."""
     mean = _ZERO
@@ -42,7 +44,7 @@ def centre(column: Singles, constant: Singles) -> None:
         column[row] -= mean * constant[row]
 
 
-@njit(cache=True, fastmath=True)
+@compiled(part_of_a_loop=True, fastmath=True)
 def shifted_loss(
     out: Singles, gaps: Singles, a: float, first: Singles, b: float, second: Singles, weight: Singles
 ) -> float:
@@ -50,7 +52,9 @@ def shifted_loss(
 
     A quartic stands for log(1 + exp(−|gap|)): it is within 0.02 of it, and needs no exponential.
     """
-    a32, b32, total = np.float32(a), np.float32(b), _ZERO
+    a32 = np.float32(a)
+    b32 = np.float32(b)
+    total = _ZERO
     for row in range(len(gaps)):
         gap = gaps[row] + a32 * first[row] + b32 * second[row]
         out[row] = gap
@@ -58,3 +62,19 @@ def shifted_loss(
         near *= near
         total += weight[row] * (max(_ZERO, -gap) + _LOG2 * near * near)
     return float(total)
+
+
+@compiled(part_of_a_loop=True)
+def sum_terms(gaps: Singles, columns: Singles, masses: Floats) -> None:
+    gaps[:] = 0
+    for term in range(len(masses)):
+        mass = np.float32(masses[term])
+        for row in range(len(gaps)):
+            gaps[row] += mass * columns[term, row]
+
+
+@compiled(part_of_a_loop=True)
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """Slice assignment takes numba seconds to compile, and doesn't vectorise."""
+    for i in range(len(source)):
+        target[i] = source[i]

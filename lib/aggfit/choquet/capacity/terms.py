@@ -1,0 +1,85 @@
+"""The terms of a model: what a coalition's mass multiplies.
+
+A model scores x by Σ_A m_A · φ_A(x), which is Herin's Eq. (7). For a Choquet integral φ_A is a minimum.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from aggfit.choquet.capacity.chain import Chains
+from aggfit.choquet.capacity.coalitions import Coalitions, blocks
+from aggfit.choquet.capacity.transforms import subset_sum
+from aggfit.core.arrays import Bools, Floats
+from aggfit.core.compiled import compiled
+from aggfit.core.display import term_name
+
+_MOST_ROWS_THAT_COUNT = 1000
+"""Many rows must not make a sparse model of many criteria allocate a table of 2ⁿ values."""
+
+
+class Terms(ABC):
+    """One kind of term. `members[t, i]` says that criterion i is in coalition t."""
+
+    operator: ClassVar[type[Chains] | None] = None
+    """Products with the columns of all 2ⁿ coalitions, without those columns, if there is such a way."""
+
+    @abstractmethod
+    def columns(self, X: Floats, members: Bools) -> Floats:
+        """φ(X), with a row for each alternative and a column for each coalition."""
+
+    @abstractmethod
+    def name(self, coalition: Sequence[Hashable]) -> str:
+        """How a formula writes this coalition's term."""
+
+    def differences(self, first: Floats, second: Floats, members: Bools) -> Floats:
+        """φ(first) − φ(second)."""
+        matrix = self.columns(first, members)
+        if second.any():
+            matrix -= self.columns(second, members)
+        return matrix
+
+    def scores(self, X: Floats, members: Bools, masses: Floats) -> Floats:
+        """⟨m, φ(x)⟩ for each row x."""
+        coalitions = Coalitions(X.shape[1], members)
+        if self.operator and coalitions.favours_table(min(len(X), _MOST_ROWS_THAT_COUNT)):
+            capacity = subset_sum(coalitions.to_table(masses))
+            return self.operator(X, np.zeros_like(X)).read(capacity)
+        total = np.zeros(len(X))
+        for part in blocks(len(masses), len(X)):
+            total += self.columns(X, members[part]) @ masses[part]
+        return total
+
+
+class Minima(Terms):
+    """φ_A(x) = min_{i∈A} x_i, as in Herin's Eq. (4)."""
+
+    operator = Chains
+
+    def columns(self, X: Floats, members: Bools) -> Floats:
+        by_criterion = np.array(X.T, dtype=float, order="C")
+        return _minima(by_criterion, np.ascontiguousarray(members)).T
+
+    def name(self, coalition: Sequence[Hashable]) -> str:
+        return term_name(coalition)
+
+
+MINIMA = Minima()
+
+
+@compiled()
+def _minima(by_criterion: Floats, members: Bools) -> Floats:
+    n, p = by_criterion.shape
+    result = np.empty((len(members), p))
+    for term in range(len(members)):
+        least = result[term]
+        least[:] = np.inf
+        for i in range(n):
+            if members[term, i]:
+                column = by_criterion[i]
+                for row in range(p):
+                    # Adding zero stops the compiler from using masked stores, which are far slower.
+                    least[row] = (column[row] if column[row] < least[row] else least[row]) + 0.0
+    return result

@@ -1,0 +1,87 @@
+"""Monotonicity: v(A) ≥ v(A∖i), or Σ_{B⊆A, i∈B} m_B ≥ 0, for each coalition A and each i in it.
+
+That is n · 2ⁿ⁻¹ rows. The fast learners, whose masses are too many for explicit rows, meet them as `Cuts`
+up to 20 criteria, and by the `sufficient` condition beyond.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from aggfit.choquet.capacity.coalitions import Coalitions, members_of
+from aggfit.choquet.capacity.monotonicity import tightest_rows
+from aggfit.choquet.capacity.transforms import local_minima, subset_sum
+from aggfit.core.arrays import Bools, Floats, Integers
+
+MAX_CRITERIA_FOR_CUTS = 20
+"""Looking for violated rows takes n transforms of 2ⁿ⁻¹ values. Past this n, that is too slow."""
+_TOLERANCE = 1e-9
+"""A smaller violation, as a share of the total mass, is rounding."""
+
+
+@dataclass(frozen=True)
+class Monotonicity:
+    """The rows as Constraints.
+
+    A criterion that shares terms with more than `exact_partners` others gets the sufficient condition.
+    """
+
+    exact_partners: int = MAX_CRITERIA_FOR_CUTS
+
+    def rows(self, coalitions: Coalitions) -> sparse.csr_array:
+        contains = sparse.csr_array([[1.0]])  # contains[A, B] = [B ⊆ A]
+        for _ in range(coalitions.n):
+            contains = sparse.kron([[1, 0], [1, 1]], contains, format="csr")
+        subsets = contains[:, coalitions.masks]
+        rows = sparse.vstack([subsets * holds_i for holds_i in coalitions.members.T]).tocsr()
+        rows.eliminate_zeros()
+        return rows
+
+    def violated(self, members: Bools, masses: Floats) -> Floats:
+        """Each criterion's worst row, if that is broken. The masses' sizes should total about 1."""
+        rows = tightest_rows(members, masses, self.exact_partners).astype(float)
+        return rows[rows @ masses < -_TOLERANCE]
+
+    def shortfalls(self, members: Bools, masses: Floats) -> Floats:
+        """How much each criterion's own mass must rise for all its rows to hold."""
+        rows = tightest_rows(members, masses, self.exact_partners)
+        return np.array([max(-masses[row].sum(), 0) for row in rows])
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Some of the rows. That of A and i has the key i · 2ⁿ + A."""
+
+    n: int
+    keys: Integers = field(default_factory=lambda: np.zeros(0, dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def corners(self) -> tuple[Floats, Floats]:
+        """The alternatives that are 1 on A, and 1 on A∖i. A row asks that the first score no less."""
+        with_i = self.keys & (2**self.n - 1)
+        without_i = with_i ^ (1 << (self.keys >> self.n))
+        return members_of(with_i, self.n).astype(float), members_of(without_i, self.n).astype(float)
+
+    def violated_others(self, coalitions: Coalitions, masses: Floats, limit: int) -> Integers:
+        """The keys of up to `limit` violated rows that are not among these, the worst first."""
+        table = coalitions.to_table(masses)
+        total = max(abs(masses.sum()), 1e-3 * np.abs(masses).sum())  # masses may cancel
+        keys = []
+        depths = []
+        for i in range(self.n):
+            masses_with_i = table.reshape(-1, 2, 1 << i)[:, 1].flatten()
+            gains = subset_sum(masses_with_i)
+            # Neighbouring sets give nearly the same row, so the worst of them will do.
+            others = local_minima(gains, -_TOLERANCE * total)
+            keys.append((i << self.n) | _insert_bit(others, i))
+            depths.append(gains[others])
+        found = np.concatenate(keys)[np.argsort(np.concatenate(depths), kind="stable")]
+        return found[~np.isin(found, self.keys)][:limit]
+
+
+def _insert_bit(masks: Integers, place: int) -> Integers:
+    below = masks & ((1 << place) - 1)
+    return ((masks ^ below) << 1) | (1 << place) | below

@@ -1,0 +1,73 @@
+"""What every learner takes and returns: `(examples, Cs, settings) → fits`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from aggfit.choquet.constraints import Constraints
+from aggfit.choquet.learners.examples import Examples
+from aggfit.core.arrays import Bools, Floats
+
+_CANCELLED = 1e-6
+"""A total below this share of the masses' sizes is what rounding leaves when they cancel."""
+_NO_GAP = 1e-4
+"""Masses that move no gap by this much, where the target is about 1, are zero."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """An estimator's parameters, already checked."""
+
+    method: str = "reweighted_l2"
+    monotone: bool = False
+    constraints: tuple[Constraints, ...] = ()
+    """Any beside monotonicity. Their rows are few enough to list."""
+    max_order: int | None = None
+    formulation: str = "fast"
+    backend: str = "auto"
+    tol: float = 1e-4
+    max_iter: int = 500
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """Raw masses, not yet normalised. `members[t, i]` says that criterion i is in term t."""
+
+    members: Bools
+    masses: Floats
+    objective: float
+    intercept: float = 0.0
+    converged: bool = True
+    n_iter: int = 1
+    backends: tuple[str, ...] = ()
+
+    def gaps(self, examples: Examples) -> Floats:
+        return examples.gaps(self.members, self.masses) + self.intercept
+
+    def learned_nothing(self, examples: Examples) -> bool:
+        """Whether the masses total about zero, or less, so that normalising them would magnify noise."""
+        total = self.masses.sum()
+        return bool(total <= _CANCELLED * np.abs(self.masses).sum() or total * examples.spread <= _NO_GAP)
+
+
+Algorithm = Callable[[Examples, list[float], Settings], list[Fit]]
+"""One fit for each C. The Cs are distinct and rising, and the criteria's scale has length 1."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An algorithm, and what the estimators must know about it."""
+
+    fast: Algorithm
+    literal: Algorithm | None = None
+    """The same problem as published, for formulation="literal"."""
+    likely_C: Callable[[Examples, Settings], float] | None = None
+    """Where cross-validation starts to look. None for a learner that takes no C."""
+    penalty_degree: int = 0
+    """Doubling the masses multiplies the penalty by 2 to this power."""
+
+    @property
+    def takes_C(self) -> bool:
+        return self.likely_C is not None

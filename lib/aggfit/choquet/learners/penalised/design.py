@@ -1,0 +1,95 @@
+"""Herin's matrix P for some rows and coalitions, reached by whichever route is cheaper."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg.blas import dsyrk
+
+from aggfit.choquet.capacity.chain import Chains
+from aggfit.choquet.capacity.coalitions import Coalitions, blocks
+from aggfit.choquet.capacity.terms import Terms
+from aggfit.choquet.capacity.transforms import subset_sum, superset_sum
+from aggfit.core.arrays import Floats, Integers
+from aggfit.core.memory import require_memory
+
+# Rough nanoseconds, by which the route to a Gram matrix is chosen.
+_MULTIPLY = 0.04
+_MINIMUM = 0.3
+_LOOK_UP = 0.5
+_TRANSFORM = 0.2
+
+
+class Design:
+    """Products with P = φ(first) − φ(second).
+
+    They go through tables of 2ⁿ values while the coalitions are many, and else use explicit columns.
+    """
+
+    def __init__(self, first: Floats, second: Floats, terms: Terms, coalitions: Coalitions) -> None:
+        self.first = first
+        self.second = second
+        self.terms = terms
+        self.coalitions = coalitions
+        self._tabled = terms.operator is not None and coalitions.favours_table(len(first))
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def gaps(self, masses: Floats) -> Floats:
+        """P m"""
+        if self._tabled:
+            return self._operator.read(subset_sum(self.coalitions.to_table(masses)))
+        return self._matrix @ masses
+
+    def prices(self, multipliers: Floats) -> Floats:
+        """Pᵀα"""
+        if self._tabled:
+            return self.coalitions.from_table(superset_sum(self._operator.scatter(multipliers)))
+        return multipliers @ self._matrix
+
+    def columns(self, chosen: Integers, part: slice = slice(None)) -> Floats:
+        """A copy of P[chosen, part]."""
+        if self._tabled:
+            members = self.coalitions.members[part]
+            return self.terms.differences(self.first[chosen], self.second[chosen], members)
+        return self._matrix.T[part].take(chosen, axis=1).T
+
+    def cross(self, rows: sparse.csr_array, chosen: Integers) -> Floats:
+        """rows · P[chosen]ᵀ"""
+        if self._tabled:
+            return np.array([self.gaps(rows[[k]].toarray()[0])[chosen] for k in range(rows.shape[0])])
+        used = np.unique(rows.indices)
+        return rows[:, used] @ self._matrix.T[np.ix_(used, chosen)]
+
+    def gram(self, scale: Floats, chosen: Integers, known: int) -> Floats:
+        """P[chosen[known:]] diag(scale²) P[chosen]ᵀ. Entries above the whole's diagonal are undefined."""
+        if self._tabled and self._chain_gram_is_cheaper(chosen, known):
+            table = self.coalitions.to_table(scale)
+            return self._operator.gram(subset_sum(np.square(table, out=table)), chosen, known)
+        gram = np.zeros((len(chosen) - known, len(chosen)))
+        for part in blocks(len(scale), len(chosen)):
+            scaled = self.columns(chosen, part)
+            scaled *= scale[part]
+            gram += scaled[known:] @ scaled.T if known else dsyrk(1.0, scaled).T
+        return gram
+
+    def _chain_gram_is_cheaper(self, chosen: Integers, known: int) -> bool:
+        """Compares the times per chosen row."""
+        n = self.coalitions.n
+        new = len(chosen) - known
+        explicit = len(self.coalitions) * (_MULTIPLY * new + _MINIMUM * n)
+        look_ups = _LOOK_UP * new * self._operator.terms_per_row(chosen) ** 2
+        return look_ups + _TRANSFORM * n * 2**n / len(chosen) < explicit
+
+    @cached_property
+    def _operator(self) -> Chains:
+        assert self.terms.operator is not None
+        return self.terms.operator(self.first, self.second)
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        purpose = f"A table of {len(self):,} examples by {len(self.coalitions):,} coalitions"
+        advice = 'Lower max_order, or use method="search".'
+        require_memory(24 * len(self) * len(self.coalitions), purpose, advice)
+        return self.terms.differences(self.first, self.second, self.coalitions.members)

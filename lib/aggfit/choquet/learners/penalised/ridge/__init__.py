@@ -1,0 +1,1 @@
+"""One ridge step, (P_k), solved fast. Start at step.py."""

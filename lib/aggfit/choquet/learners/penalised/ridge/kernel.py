@@ -1,0 +1,85 @@
+"""The kernel of (D_k): K = P D_k⁻¹ Pᵀ in Herin's Remark 1, where D_k⁻¹ = diag(scale²)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from aggfit.choquet.learners.penalised.design import Design
+from aggfit.core.arrays import Floats, Integers
+
+
+class GramCache:
+    """The last Gram matrix. The next is on nearly the same rows, so only the new ones are computed."""
+
+    def __init__(self) -> None:
+        self._names: Integers = np.zeros(0, dtype=np.int64)
+        self._gram: Floats = np.zeros((0, 0))
+
+    def gram(self, design: Design, scale: Floats, chosen: Integers, names: Integers) -> Floats:
+        """K on the chosen rows. Their `names` rise, and a name always means the same row."""
+        is_known = np.isin(names, self._names)
+        known = int(np.count_nonzero(is_known))
+        places = np.searchsorted(self._names, names[is_known])
+        gram = self._gram[places][:, places]
+        if known == len(names):
+            return gram
+
+        known_first = np.argsort(~is_known, kind="stable")
+        fresh = design.gram(scale, chosen[known_first], known)
+        side = fresh[:, :known]
+        corner = np.tril(fresh[:, known:])
+        gram = np.block([[gram, side.T], [side, corner + np.tril(corner, -1).T]])
+        if known:
+            back = np.argsort(known_first)
+            gram = gram[back][:, back]
+        self._names = names
+        self._gram = gram
+        return gram
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    """Here P is the rows of `design`, and below them the `listed` rows of constraints."""
+
+    design: Design
+    listed: sparse.csr_array
+    scale: Floats
+    names: Integers
+    """For the cache, a name for each row of `design`."""
+    cache: GramCache
+
+    def gaps(self, masses: Floats) -> Floats:
+        """P m"""
+        gaps = self.design.gaps(masses)
+        return np.r_[gaps, self.listed @ masses] if self.listed.shape[0] else gaps
+
+    def prices(self, multipliers: Floats) -> Floats:
+        """Pᵀα"""
+        prices = self.design.prices(multipliers[: len(self.design)])
+        if self.listed.shape[0]:
+            prices += multipliers[len(self.design) :] @ self.listed
+        return prices
+
+    def masses(self, multipliers: Floats) -> Floats:
+        """Eq. (12): m = D_k⁻¹ Pᵀα."""
+        masses = self.prices(multipliers)
+        masses *= self.scale
+        masses *= self.scale
+        return masses
+
+    def features(self, chosen: Integers) -> Floats:
+        """F on the chosen rows, which include all the listed ones, where K = F Fᵀ."""
+        columns = self.design.columns(chosen[chosen < len(self.design)])
+        return np.r_[columns, self.listed.toarray()] * self.scale
+
+    def gram(self, chosen: Integers) -> Floats:
+        """K on the chosen rows, which include all the listed ones."""
+        chosen = chosen[chosen < len(self.design)]
+        gram = self.cache.gram(self.design, self.scale, chosen, self.names[chosen])
+        if not self.listed.shape[0]:
+            return gram
+        weighted = self.listed.copy()
+        weighted.data *= self.scale[weighted.indices] ** 2
+        side = self.design.cross(weighted, chosen)
+        return np.block([[gram, side.T], [side, (weighted @ self.listed.T).toarray()]])

@@ -1,0 +1,170 @@
+"""Which examples a ridge step optimises, and whether in the dual or the primal. The rest stay at a bound."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from aggfit.backends import Solver, SolverError
+from aggfit.choquet.constraints.monotone import Cuts
+from aggfit.choquet.learners.examples import Examples
+from aggfit.choquet.learners.penalised.ridge.dual import BoxDual
+from aggfit.choquet.learners.penalised.ridge.kernel import Kernel
+from aggfit.core.arrays import Bools, Floats, Integers
+
+SOLVED_WHOLE = 250
+"""Without a start, this many examples are solved at once."""
+AT_BOUND = 1e-6
+"""A multiplier this near its bound, relative to C, is at it."""
+_ON_MARGIN = 1e-6
+_WRONG_SIDE = 1e-8
+"""A fixed example may miss its margin by this much."""
+_ADMITTED_PER_ROUND = 150
+
+# The primal has a variable for each mass, and its work is about examples × masses².
+_MANY_ROWS = 400
+_ROWS_PER_MASS = 6
+"""With many rows, and this many for each mass, the primal is quicker than the dual."""
+_QUICK_PRIMAL = 2e7
+"""Below this work, all examples cost little more than some, and fixed multipliers only make it harder."""
+_AFFORDABLE_PRIMAL = 1e9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dual:
+    """A step's multipliers, which also start the next."""
+
+    C: float
+    alpha: Floats
+    """One for each example."""
+    beta: Floats
+    """One for each constraint: those of monotonicity, and then the listed ones."""
+    cuts: Cuts
+    slack: Floats
+    """Each example's gap, less its target."""
+    intercept: float = 0.0
+
+    @property
+    def multipliers(self) -> Floats:
+        return np.r_[self.alpha, self.beta]
+
+    @property
+    def on_margin(self) -> Bools:
+        return np.abs(self.slack) <= _ON_MARGIN
+
+    def with_multipliers(self, multipliers: Floats) -> Self:
+        alpha, beta = np.split(multipliers, [len(self.alpha)])
+        return replace(self, alpha=alpha, beta=beta)
+
+    def moved_to(self, C: float, examples: Examples) -> Self:
+        """A start for another C, with the same multipliers at their bounds."""
+        factor = C / self.C
+        alpha = self.alpha * factor
+        for before, after in zip(
+            examples.multiplier_bounds(self.C), examples.multiplier_bounds(C), strict=True
+        ):
+            alpha = np.where(self.alpha == before, after, alpha)
+        return replace(self, C=C, alpha=alpha, beta=self.beta * factor)
+
+
+class WorkingSet:
+    """The examples whose multipliers are free to move. Those of constraints always are."""
+
+    def __init__(self, examples: Examples, start: Dual, solver: Solver) -> None:
+        self.examples = examples
+        self.solver = solver
+        self.lower, self.upper = examples.multiplier_bounds(start.C)
+        self.free = self._first_choice(start)
+        self._slack_at_start = start.slack
+        self._dual_is_accurate = True
+
+    def with_the_rest_at_bounds(self, dual: Dual) -> Dual:
+        nearer_bound = np.where(dual.alpha - self.lower <= self.upper - dual.alpha, self.lower, self.upper)
+        return replace(dual, alpha=np.where(self.free, dual.alpha, nearer_bound))
+
+    def optimise(self, kernel: Kernel, dual: Dual) -> tuple[Floats, Dual]:
+        """The masses and multipliers that are best while the other examples stay fixed."""
+        n_masses = len(kernel.scale)
+        primal_work = len(self.examples) * n_masses**2
+        if np.count_nonzero(self.free) > _MANY_ROWS and primal_work <= _QUICK_PRIMAL:
+            self.free[:] = True
+        n_rows = np.count_nonzero(self.free) + len(dual.beta)
+
+        if self._dual_is_accurate and n_rows <= max(_MANY_ROWS, _ROWS_PER_MASS * n_masses):
+            answer = self._in_dual(kernel, dual, may_give_up=primal_work <= _AFFORDABLE_PRIMAL)
+            if answer is not None:
+                return answer
+            # At a huge C the masses are a small sum of large multipliers. The whole primal has no such sum.
+            self._dual_is_accurate = False
+            self.free[:] = True
+        return self._in_primal(kernel, dual)
+
+    def admit_misplaced(self, dual: Dual) -> bool:
+        """Free some examples whose margin contradicts their multiplier. Returns whether there were any."""
+        too_small = (dual.slack < -_WRONG_SIDE) & (dual.alpha < self.upper)
+        too_large = (dual.slack > _WRONG_SIDE) & (dual.alpha > self.lower)
+        wrong = np.flatnonzero((too_small | too_large) & ~self.free)
+        when_crossed = np.abs(self._slack_at_start[wrong] / dual.slack[wrong])
+        limit = max(_ADMITTED_PER_ROUND, np.count_nonzero(self.free) // 2)
+        self.free[wrong[np.argsort(when_crossed, kind="stable")[:limit]]] = True
+        return len(wrong) > 0
+
+    def _first_choice(self, start: Dual) -> Bools:
+        """The examples on their margin or between their bounds, and some that are nearly so."""
+        room = np.minimum(start.alpha - self.lower, self.upper - start.alpha)
+        free = start.on_margin | (room > AT_BOUND * self.upper)
+        if np.count_nonzero(start.alpha) <= SOLVED_WHOLE:
+            free |= start.alpha != 0
+        nearest = np.argsort(np.abs(start.slack), kind="stable")
+        spare = 40 + len(free) // 150
+        count = 3 * np.count_nonzero(start.on_margin) // 2 + spare
+        free[nearest[:count]] = True
+        # With an intercept the multipliers sum to zero, so the free ones must be able to balance the rest.
+        while self.examples.intercept and abs(start.alpha[~free].sum()) > self.upper[free].sum() / 2:
+            count *= 2
+            free[nearest[:count]] = True
+        return free
+
+    def _restricted(self, dual: Dual) -> tuple[BoxDual, Integers, Floats]:
+        """(D_k) on the free rows; those rows; and all multipliers, with the free ones set to zero."""
+        p = len(self.examples)
+        zeros = np.zeros(len(dual.beta))
+        chosen = np.r_[np.flatnonzero(self.free), p + np.arange(len(zeros))]
+        fixed = np.r_[np.where(self.free, 0.0, dual.alpha), zeros]
+        program = BoxDual(
+            target=np.r_[self.examples.target[self.free], zeros],
+            lower=np.r_[self.lower[self.free], zeros],
+            upper=np.r_[self.upper[self.free], zeros + np.inf],
+            balance=(chosen < p) * float(self.examples.intercept),
+            total=-fixed.sum() * self.examples.intercept,
+        )
+        return program, chosen, fixed
+
+    def _in_dual(self, kernel: Kernel, dual: Dual, may_give_up: bool) -> tuple[Floats, Dual] | None:
+        """None if it may give up, and the program is too badly scaled for an accurate answer."""
+        program, chosen, multipliers = self._restricted(dual)
+        gram = kernel.gram(chosen)
+        if multipliers.any():
+            gaps_from_the_rest = kernel.gaps(kernel.masses(multipliers))
+            program = replace(program, target=program.target - gaps_from_the_rest[chosen])
+        try:
+            found, intercept = program.solve(gram, dual.multipliers[chosen], self.solver, len(kernel.scale))
+        except SolverError:
+            if may_give_up:
+                return None
+            raise
+        if may_give_up and program.lost_digits(gram, found, intercept):
+            return None
+        multipliers[chosen] = found
+        return self._answer(kernel, dual.with_multipliers(multipliers), kernel.masses(multipliers), intercept)
+
+    def _in_primal(self, kernel: Kernel, dual: Dual) -> tuple[Floats, Dual]:
+        program, chosen, multipliers = self._restricted(dual)
+        offset = kernel.prices(multipliers) * kernel.scale
+        found, intercept, z = program.solve_in_primal(kernel.features(chosen), offset, self.solver)
+        multipliers[chosen] = found
+        return self._answer(kernel, dual.with_multipliers(multipliers), z * kernel.scale, intercept)
+
+    def _answer(self, kernel: Kernel, dual: Dual, masses: Floats, intercept: float) -> tuple[Floats, Dual]:
+        gaps = kernel.design.gaps(masses)[: len(self.examples)]
+        return masses, replace(dual, slack=gaps + intercept - self.examples.target, intercept=intercept)

@@ -1,0 +1,1 @@
+"""Draw models in proportion to how well they explain the examples. Start at posterior.py."""

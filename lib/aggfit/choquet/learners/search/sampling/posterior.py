@@ -1,0 +1,85 @@
+"""Models drawn in proportion to how well they explain the examples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from aggfit.choquet.learners.examples import Examples, Kind
+from aggfit.choquet.learners.search.sampling.kernels import LEVELS
+from aggfit.choquet.learners.search.sampling.prior import size_laws
+from aggfit.choquet.learners.search.sampling.sampler import run_chain
+from aggfit.choquet.learners.search.sampling.state import Answers
+from aggfit.core.arrays import Bools, Floats
+
+DRAWS = 60
+MIN_STEPS = 40_000
+STEPS_PER_CRITERION = 5_000
+MAX_TERMS = 60
+"""A sampled model holds at most this many terms, and two more for each criterion."""
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """`masses[d, t]` is the mass of coalition `members[t]` in draw d."""
+
+    members: Bools
+    masses: Floats
+    gain: float
+    """For comparisons, the log-likelihood that a typical draw gains on tossing a coin."""
+    steps: int
+
+
+def sample_posterior(examples: Examples, max_order: int, rng: Generator) -> Posterior:
+    """Masses are in log-odds for comparisons, and in the target's unit for scores."""
+    n = examples.n
+    answers, criteria_unit, target_unit = _as_answers(examples)
+    steps = max(MIN_STEPS, STEPS_PER_CRITERION * n)
+    members = []
+    masses = []
+    losses = []
+    for chain in run_chain(answers, size_laws(n, max_order), MAX_TERMS + 2 * n, steps, DRAWS, rng):
+        count = chain.now.count
+        per_log_odds = target_unit / chain.now.precision if examples.kind is Kind.SCORES else 1.0
+        members.append(chain.members[:count].copy())
+        masses.append(chain.masses[:count] * criteria_unit * per_log_odds)
+        losses.append(chain.now.loss)
+
+    distinct, term = np.unique(np.vstack(members), axis=0, return_inverse=True)
+    draw = np.repeat(np.arange(DRAWS), [len(drawn) for drawn in masses])
+    table = np.zeros((DRAWS, len(distinct)))
+    np.add.at(table, (draw, term.ravel()), np.concatenate(masses))
+    gain = answers.weight.sum() * np.log(2) - np.mean(losses)
+    return Posterior(distinct, table[::-1].copy(), float(gain), steps)  # the last draw first
+
+
+def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
+    """The examples in standard units, the factor on their criteria, and the divisor of their target."""
+    # A two-sided row, such as an indifference, is a win for each side.
+    both = examples.two_sided
+    values = np.vstack([examples.first, examples.second[both], examples.second, examples.first[both]])
+    weight = np.r_[examples.weight, examples.weight[both]].astype(np.float32)
+    signs = np.r_[np.ones(len(examples)), -np.ones(both.sum())].astype(np.float32)
+    span = np.ptp(values)
+    values = (values - values.min()) / span
+
+    target = np.zeros_like(signs)
+    target_unit = 1.0
+    judged = values
+    if examples.kind is Kind.SCORES:
+        centred = examples.target - examples.intercept * np.median(examples.target)
+        target_unit = np.abs(centred).mean()
+        target[:] = np.r_[centred, -centred] / target_unit
+        judged = values[: len(examples)]
+
+    deviation = judged.std(axis=0).mean()
+    step = float(np.float32(1 / (LEVELS * (deviation if deviation > 1e-9 else 1.0))))
+    answers = Answers(
+        levels=np.ascontiguousarray(np.rint(values.T * LEVELS), dtype=np.int32),
+        step=step,
+        weight=weight,
+        target=target,
+        constant=signs * np.float32(examples.intercept),
+        n_scores=float(weight.sum()) / 2 if target.any() else 0.0,
+    )
+    return answers, step * LEVELS / span, target_unit

@@ -1,0 +1,81 @@
+"""What the sampler works on. Numba takes named tuples of arrays where Python would take objects."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aggfit.choquet.learners.search.sampling.kernels import Levels, Singles
+from aggfit.core.arrays import Bools, Floats, Integers
+
+
+class Answers(NamedTuple):
+    """The examples. A row's log-odds are its model gap − precision · target + intercept · constant.
+
+    For comparisons `target` and `constant` are zero. A score stands as two opposite rows, whose
+    likelihoods multiply to the logistic density of its residual.
+    """
+
+    levels: Levels
+    step: float
+    """`step · levels[i]` is criterion i of all the better alternatives, then of all the worse."""
+    weight: Singles
+    target: Singles
+    constant: Singles
+    n_scores: float
+    """Their total weight, or 0 for comparisons."""
+
+
+class Chain(NamedTuple):
+    """The current model. Its terms fill the first `now.count` slots; a move builds a new one in the last."""
+
+    members: Bools
+    sizes: Integers
+    masses: Floats
+    columns: Singles
+    gaps: Singles
+    """Each row's log-odds."""
+    trial_gaps: Singles
+    scratch: Levels
+    laws: Floats
+    log_laws: Floats
+    law: Floats
+    """The prior's current chance of each size of coalition: one of the `laws`, or at first their mean."""
+    now: Any
+    """A record of the numbers in `_NUMBERS`."""
+
+
+_NUMBERS = [
+    ("count", np.int64),  # of terms
+    ("negatives", np.int64),  # of negative masses
+    ("loss", np.float64),  # minus the log-likelihood
+    ("sharpness", np.float64),  # the prior's typical mass
+    ("stride", np.float64),  # the typical nudge of a mass
+    ("precision", np.float64),
+    ("intercept", np.float64),
+]
+_FIRST_STRIDE = 0.3
+
+
+def empty_chain(answers: Answers, laws: Floats, max_terms: int) -> Chain:
+    """A model with no terms. Its gaps and loss are yet to be computed."""
+    with np.errstate(divide="ignore"):
+        log_laws = np.log(laws)
+    n_rows = len(answers.weight)
+    slots = max_terms + 1
+    now = np.zeros(1, _NUMBERS).view(np.recarray)[0]
+    now.sharpness = 1.0
+    now.precision = 1.0
+    now.stride = _FIRST_STRIDE
+    return Chain(
+        members=np.zeros((slots, len(answers.levels)), bool),
+        sizes=np.zeros(slots, np.int64),
+        masses=np.zeros(slots),
+        columns=np.zeros((slots, n_rows), np.float32),
+        gaps=np.zeros(n_rows, np.float32),
+        trial_gaps=np.zeros(n_rows, np.float32),
+        scratch=np.zeros(2 * n_rows, np.int32),
+        laws=laws,
+        log_laws=log_laws,
+        law=laws.sum(axis=0) / len(laws),
+        now=now,
+    )
