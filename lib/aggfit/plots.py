@@ -1,17 +1,20 @@
 """Pictures of a model. Each function draws on `ax`, or on a new figure, and returns the Axes."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from aggfit.core.arrays import Floats, VectorLike
 from aggfit.core.display import NEGATIVE, POSITIVE, criterion_name, term_name
 from aggfit.core.inputs import Criteria
 from aggfit.core.parameters import require_count
+
+if TYPE_CHECKING:  # matplotlib is slow to import, and complains where no folder is writable
+    from matplotlib.axes import Axes
 
 _LINE_COLOURS = (POSITIVE, NEGATIVE, "#009E73", "#CC79A7", "#E69F00")  # from Okabe and Ito's palette
 _LINE_STYLES = (".-", ".--", ".:", ".-.")
@@ -104,6 +107,8 @@ def plot_masses(model: _Choquet, ax: Axes | None = None, *, max_terms: int = 20)
         ax.plot([column] * len(rows), rows, "o-", color="0.15", markersize=5, linewidth=1.2)
 
     ceiling = high + 0.05 * span
+    from matplotlib.ticker import MaxNLocator
+
     ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, low + span)
     ticks = ticks[(ticks >= low - 0.03 * span) & (ticks <= ceiling)]
     tick_labels = [f"{tick:zg}" for tick in ticks]
@@ -260,7 +265,7 @@ def plot_path(path: pd.DataFrame, ax: Axes | None = None, *, max_terms: int = 10
 def _axes(ax: Axes | None, width: float, height: float) -> Axes:
     if ax is not None:
         return ax
-    from matplotlib import pyplot  # slow to import, and only a new figure needs it
+    from matplotlib import pyplot
 
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
