@@ -26,7 +26,8 @@ PROFILES = {
 }
 
 _PAPERS = ("herin_", "beliakov_")
-_HARMLESS = ("seed", "sizes", "literal_up_to", "path", "other_noises", "other_masses", "other_simulations")
+_HARMLESS = {"seed", "sizes", "path", "literal_up_to", "seconds", "gigabytes"}
+_HARMLESS |= {"other_noises", "other_masses", "other_simulations"}
 """Settings that can change while each cell of a table still estimates what the published one does."""
 
 

@@ -206,6 +206,7 @@ def test_every_notebook_checks_its_parameters_in_the_next_cell(path):
     ("experiment", "changes", "notice"),
     [
         ("herin_scaling", {"sizes": [4], "seed": 7}, None),
+        ("herin_literal", {"seconds": 3600}, None),
         ("herin_scaling", {"pairs": 50}, "pairs = 50, not 500"),
         ("herin_scaling", {"signed": False}, "signed = False, not True"),
         ("beliakov_missing", {"missing_percents": [0]}, "missing\\_percents"),
