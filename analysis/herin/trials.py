@@ -56,6 +56,8 @@ def time_literal(*, method: str, C: float, backend: str, **data: Any) -> dict[st
     def learn(examples: Examples) -> Any:
         if method == "l1":
             return literal.l1(examples, C, settings)
+        if method == "l2":
+            return literal.l2(examples, C, settings)
         return literal.reweighted_l2(examples, C, settings, primal=method == "unconstrained")
 
     learn(Examples.comparisons(np.eye(2)[:1], np.eye(2)[1:]))  # loads the solver and the compiled code
