@@ -9,7 +9,7 @@ from aggfit.core.arrays import Floats
 from aggfit.means.bilevel import Bilevel
 from aggfit.means.deviation import best_weights
 from aggfit.means.model import StableMean
-from aggfit.means.problem import Problem, Weights
+from aggfit.means.objective import Problem, Weights
 from analysis.beliakov.data import Data, simulate
 
 

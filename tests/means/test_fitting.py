@@ -12,7 +12,7 @@ from aggfit.means.bilevel import Bilevel
 from aggfit.means.descent import frozen_denominators
 from aggfit.means.deviation import best_weights
 from aggfit.means.fitting import Fitter
-from aggfit.means.problem import Problem
+from aggfit.means.objective import Problem
 
 NAN = np.nan
 
@@ -90,11 +90,13 @@ def test_any_pattern_reaches_what_a_global_search_does(seed, rows):
     )
 
 
-def test_polishing_goes_past_the_frozen_denominators():
+def test_polishing_goes_past_the_frozen_denominators(monkeypatch):
     X, y = table(3, 80, 4, missing=0.4)
     X[:, 0][np.isnan(X).all(axis=1)] = 0.5
     problem = Problem.of(X, y)
-    assert fit(X, y).objective < 0.999 * problem.objective(frozen_denominators(problem, Solver("open"), 20))
+    polished = fit(X, y)
+    monkeypatch.setattr("aggfit.means.descent.FROZEN_STEPS", 20)
+    assert polished.objective < 0.999 * problem.objective(frozen_denominators(problem, Solver("open")))
 
 
 @pytest.mark.parametrize("missing", [0, 0.2, [0, 0, 0.3, 0, 0]])

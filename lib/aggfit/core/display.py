@@ -9,7 +9,16 @@ from html import escape
 import pandas as pd
 
 MAX_TERMS = 30
-POSITIVE, NEGATIVE = "#0072B2", "#D55E00"
+"""The most terms in a formula, or rows in a table. Nobody reads more."""
+POSITIVE = "#0072B2"
+NEGATIVE = "#D55E00"
+
+MONOTONICITY_NOTES = {
+    True: "Monotone: improving a criterion never lowers the score.",
+    False: "Not monotone: improving a criterion can lower the score.",
+    None: "Monotonicity is unknown: the model is too large to check in full.",
+}
+SCALER_NOTE = "Each criterion is first scaled to [0, 1], where 1 is best."
 
 
 def text(value: object) -> str:

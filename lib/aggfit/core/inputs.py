@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.exceptions import DataConversionWarning
 
-from aggfit.core.arrays import Floats
+from aggfit.core.arrays import Floats, RowLike, TableLike, VectorLike
 
 Criteria = tuple[Hashable, ...]
 
@@ -23,7 +23,7 @@ class CellTypeError(ValueError, TypeError):
 
 
 def criteria_matrix(
-    X: Any, *, name: str = "X", criteria: Sequence[Hashable] | None = None, allow_missing: bool = False
+    X: TableLike, *, name: str = "X", criteria: Sequence[Hashable] | None = None, allow_missing: bool = False
 ) -> tuple[Floats, Criteria]:
     """X as a new float matrix, and its criteria. Given `criteria`, a DataFrame is matched by name."""
     table = criteria_table(X, name=name, criteria=criteria)
@@ -46,7 +46,9 @@ def criteria_matrix(
     return matrix, tuple(table.columns.tolist())
 
 
-def criteria_table(X: Any, *, name: str = "X", criteria: Sequence[Hashable] | None = None) -> pd.DataFrame:
+def criteria_table(
+    X: TableLike, *, name: str = "X", criteria: Sequence[Hashable] | None = None
+) -> pd.DataFrame:
     """X as a DataFrame whose columns are the criteria, in order. Its cells are not checked."""
     table = X if isinstance(X, pd.DataFrame) else _as_table(X, name)
     if not len(table):
@@ -60,8 +62,7 @@ def criteria_table(X: Any, *, name: str = "X", criteria: Sequence[Hashable] | No
     if criteria is None:
         return table
 
-    either_unnamed = any(list(names) == list(range(len(names))) for names in (criteria, labels))
-    if hasattr(X, "columns") and not (either_unnamed and set(labels).isdisjoint(criteria)):
+    if hasattr(X, "columns") and _match_by_name(labels, criteria):
         places = {label: place for place, label in enumerate(labels)}
         if absent := [criterion for criterion in criteria if criterion not in places]:
             raise ValueError(f"{name} lacks the column(s) {absent}. {suggestion(absent[0], labels)}")
@@ -74,7 +75,7 @@ def criteria_table(X: Any, *, name: str = "X", criteria: Sequence[Hashable] | No
     return table.set_axis(criteria_index(criteria), axis=1)
 
 
-def as_row(x: Any) -> Any:
+def as_row(x: TableLike | RowLike) -> TableLike | None:
     """A table of one row if x is a single alternative (a Series, a dict or a flat sequence), else None."""
     if isinstance(x, Mapping):
         x = pd.Series(list(x.values()), index=criteria_index(x), dtype=object)
@@ -83,6 +84,11 @@ def as_row(x: Any) -> Any:
     if isinstance(x, np.ndarray):
         return x[np.newaxis] if x.ndim == 1 else None
     return [x] if isinstance(x, list | tuple) and x and np.ndim(x[0]) == 0 else None
+
+
+def one_or_many(given: object) -> list[Hashable]:
+    """A list of labels, for a parameter that also takes one label on its own."""
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
 def criteria_tuple(criteria: Iterable[Hashable]) -> Criteria:
@@ -100,14 +106,14 @@ def criteria_index(criteria: Iterable[Hashable]) -> pd.Index:
     return pd.Index(list(criteria), tupleize_cols=False)
 
 
-def target_vector(y: Any, n_rows: int) -> Floats:
+def target_vector(y: VectorLike | None, n_rows: int) -> Floats:
     """One finite number per row."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     return _finite_vector(y, n_rows, "y")
 
 
-def weight_vector(sample_weight: Any, n_rows: int) -> Floats:
+def weight_vector(sample_weight: VectorLike | None, n_rows: int) -> Floats:
     """One weight per row, none negative and not all zero. None gives ones."""
     if sample_weight is None:
         return np.ones(n_rows)
@@ -119,7 +125,7 @@ def weight_vector(sample_weight: Any, n_rows: int) -> Floats:
     return weight
 
 
-def row_values(values: Any, n_rows: int, name: str) -> pd.Series:
+def row_values(values: VectorLike, n_rows: int, name: str) -> pd.Series:
     """One value of any type per row."""
     if not isinstance(values, pd.Series):
         array = _as_array(values, name)
@@ -135,20 +141,27 @@ def row_values(values: Any, n_rows: int, name: str) -> pd.Series:
     return values
 
 
-def suggestion(label: Any, known: Sequence[Hashable]) -> str:
+def suggestion(label: object, known: Sequence[Hashable]) -> str:
     """A sentence that helps with a misspelt label."""
     by_text = {str(name).casefold(): name for name in known}
     close = get_close_matches(str(label).casefold(), by_text, n=1)
     return f"Did you mean {by_text[close[0]]!r}?" if close else f"The names there are {listed(known)}."
 
 
-def label_at(index: pd.Index, place: Any) -> Hashable:
+def label_at(index: pd.Index, place: int | np.integer) -> Hashable:
     """A label as plain Python, which prints better than numpy's scalars."""
     return index[[place]].tolist()[0]
 
 
-def listed(names: Sequence[Any], limit: int = 20) -> str:
+def listed(names: Sequence[object], limit: int = 20) -> str:
+    """The first few names, for a message."""
     return "[" + ", ".join(map(repr, names[:limit])) + (", …]" if len(names) > limit else "]")
+
+
+def _match_by_name(labels: Sequence[Hashable], criteria: Sequence[Hashable]) -> bool:
+    """The default labels 0..n−1 count as no names, unless the other side uses one of them."""
+    either_unnamed = any(list(names) == list(range(len(names))) for names in (criteria, labels))
+    return not either_unnamed or not set(labels).isdisjoint(criteria)
 
 
 def _as_array(values: Any, name: str) -> np.ndarray:
@@ -164,7 +177,7 @@ def _as_array(values: Any, name: str) -> np.ndarray:
     return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
 
 
-def _as_table(X: Any, name: str) -> pd.DataFrame:
+def _as_table(X: TableLike, name: str) -> pd.DataFrame:
     array = _as_array(X, name)
     if array.ndim != 2:
         raise ValueError(
@@ -198,7 +211,7 @@ def _numbers(column: pd.Series, name: str) -> Floats:
     return numbers
 
 
-def _finite_vector(values: Any, n_rows: int, name: str) -> Floats:
+def _finite_vector(values: VectorLike, n_rows: int, name: str) -> Floats:
     column = row_values(values, n_rows, name)
     numbers = _numbers(column, name)
     for row in np.flatnonzero(~np.isfinite(numbers))[:1]:

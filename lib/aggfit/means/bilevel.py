@@ -14,8 +14,13 @@ from scipy.optimize import minimize_scalar
 from aggfit.backends import Solver
 from aggfit.core.arrays import Floats
 from aggfit.means.deviation import Optimum, best_weights
-from aggfit.means.problem import Problem, Weights
+from aggfit.means.objective import Problem, Weights
 from aggfit.means.tiers import stack
+
+NARROWEST_INTERVAL = 1e-12
+"""Two values of α that are nearer than this differ only by rounding."""
+SMALLEST_SHARE = 0.02
+"""A split leaves at least this share of an interval on each side, so that the search always narrows."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Bilevel:
     solver: Solver
 
     def inner(self, alpha: float, guess: Floats | None = None) -> Optimum:
-        """The best wⁿ⁻¹ for this α."""
+        """The best wⁿ⁻¹ for this α, with Eq. (5) for the rows that lack xₙ and Eq. (6) for the others."""
         others, own = self._columns
         # The weights sum to 1, so Eq. (6)'s constant (1 − α) g(xₙ) can join every column.
         complete = self.problem.present[:, [self.column]]
@@ -52,12 +57,14 @@ class Bilevel:
         while True:
             floor, low, high = heapq.heappop(intervals)
             best = min(optimum.objective for optimum in tried.values())
-            settled = floor >= best * (1 - tol) - self.problem.negligible or high - low < 1e-12
+            cannot_improve = floor >= best * (1 - tol) - self.problem.negligible
+            settled = cannot_improve or high - low < NARROWEST_INTERVAL
             if settled or len(tried) >= max_iter:
                 return self._best(tried, converged=settled)
             share = self._split_share(low, high, tried)
             middle = low + share * (high - low)
-            tried[middle] = self.inner(middle, (1 - share) * tried[low].point + share * tried[high].point)
+            guess = (1 - share) * tried[low].point + share * tried[high].point
+            tried[middle] = self.inner(middle, guess)
             for ends in pairwise((low, middle, high)):
                 heapq.heappush(intervals, (self._floor(*ends, tried), *ends))
 
@@ -69,7 +76,10 @@ class Bilevel:
         """
         signs = np.array([tried[low].signs, tried[high].signs])
         slope = self._slopes(signs)
-        start, end = signs @ self._columns[0] - (1 - np.array([[low], [high]])) * slope
+        others, _ = self._columns
+        alphas = np.array([[low], [high]])
+        # At the share s of the interval, an entry is start + s · (end − start) − s · (1 − s) · sag.
+        start, end = signs @ others - (1 - alphas) * slope
         sag = (high - low) * (slope[1] - slope[0])
         bottom = np.clip(0.5 - (end - start) / (2 * np.where(sag > 0, sag, np.inf)), 0, 1)
         lowest = start + bottom * (end - start) - bottom * (1 - bottom) * sag
@@ -77,11 +87,12 @@ class Bilevel:
 
     def _split_share(self, low: float, high: float, tried: dict[float, Optimum]) -> float:
         """Where the tangents at the ends of a dip meet, which finds a kink sooner than halving does."""
-        left, right = (self._slopes(tried[end].signs) @ tried[end].point for end in (low, high))
+        left = self._slopes(tried[low].signs) @ tried[low].point
+        right = self._slopes(tried[high].signs) @ tried[high].point
         if not left < 0 < right:
             return 0.5
         chord = (tried[high].objective - tried[low].objective) / (high - low)
-        return float(np.clip((right - chord) / (right - left), 0.02, 0.98))
+        return float(np.clip((right - chord) / (right - left), SMALLEST_SHARE, 1 - SMALLEST_SHARE))
 
     def _slopes(self, signs: Floats) -> Floats:
         """The derivative in α of uᵀ · differences."""
@@ -90,15 +101,17 @@ class Bilevel:
 
     @cached_property
     def _columns(self) -> tuple[Floats, Floats]:
-        differences = self.problem.differences
-        return np.delete(differences, self.column, axis=1), differences[:, [self.column]]
+        """The differences of the complete criteria, and those of the one with gaps."""
+        others = np.delete(self.problem.differences, self.column, axis=1)
+        own = self.problem.differences[:, [self.column]]
+        return others, own
 
     def _best(self, tried: dict[float, Optimum], converged: bool) -> Weights:
         alpha = min(tried, key=lambda alpha: tried[alpha].objective)
         others = tried[alpha].point
         tiers = stack(
-            np.insert(alpha * others, self.column, 1 - alpha),
-            np.insert(others, self.column, 0.0),
+            np.insert(alpha * others, self.column, 1 - alpha),  # Eq. (1)
+            np.insert(others, self.column, 0.0),  # for rows with a gap, when α = 0
             np.ones(self.problem.n),
         )
         return Weights(tiers, tried[alpha].objective, converged, len(tried))

@@ -9,13 +9,19 @@ from aggfit.backends import Program, Solver
 from aggfit.core.arrays import Floats, Integers
 
 FEW_ROWS = 600
-"""Up to this many rows, one LP on all of them is quickest."""
+FEW_ROWS_PER_CRITERION = 20
+"""Up to either of these numbers of rows, one LP on all of them is quickest."""
+GUESS_STRIDE = 7
+"""A larger LP gets its first guess from one row in this many."""
 SHELLS = 32
 """The groups of each sign that a larger LP starts from."""
-MAX_ZOOM = WIDEST_BOUND = 1e6
+MAX_ZOOM = 1e6
+WIDEST_BOUND = 1e6
 """How far costs and bounds may be stretched before a solver's tolerances stop making sense."""
 PRECISION = 1e-11
 """A residual this small, relative to its row, counts as zero."""
+ZERO_WEIGHT = 1e-14
+"""A weight up to this is a solver's rounding of zero."""
 
 
 @dataclass(frozen=True)
@@ -47,37 +53,41 @@ class Deviation:
         share a sign. So solve on groups of rows, and split the groups whose signs differ until none do.
         """
         rows, n = self.matrix.shape
-        if rows <= max(FEW_ROWS, 20 * n):
+        if rows <= max(FEW_ROWS, FEW_ROWS_PER_CRITERION * n):
             return self._solve_dual(solver)
         if guess is None:
-            guess = replace(self, matrix=self.matrix[::7], offset=self.offset[::7]).solve(solver).point
-        reach = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
-        reach += np.abs(self.offset) * (reach == 0) + np.finfo(float).tiny  # a row may be constant
-        groups = _first_groups(self.residuals(guess) / reach, alone=int(np.sqrt(rows * n)))
+            sample = replace(self, matrix=self.matrix[::GUESS_STRIDE], offset=self.offset[::GUESS_STRIDE])
+            guess = sample.solve(solver).point
+        row_size = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
+        row_size += np.abs(self.offset) * (row_size == 0) + np.finfo(float).tiny  # a row may be constant
+        groups = _first_groups(self.residuals(guess) / row_size, alone=int(np.sqrt(rows * n)))
         while True:
             adder = sparse.csr_array((np.ones(rows), (groups, np.arange(rows))))
             merged = replace(self, matrix=adder @ self.matrix, offset=adder @ self.offset)
             optimum = merged._solve_near(guess, solver)
             guess = optimum.point
             residuals = self.residuals(guess)
-            above, below = residuals > PRECISION * reach, residuals < -PRECISION * reach
+            above = residuals > PRECISION * row_size
+            below = residuals < -PRECISION * row_size
             mixed = (adder @ above > 0) & (adder @ below > 0)
             if not mixed.any():
                 return Optimum(guess, float(np.abs(residuals).sum()), optimum.signs[groups])
-            groups = np.unique(2 * groups + (mixed[groups] & above), return_inverse=True)[1]
+            leaving = mixed[groups] & above
+            groups = _renumbered(2 * groups + leaving)
 
     def _solve_near(self, centre: Floats, solver: Solver) -> Optimum:
         """Solve for a magnified step from `centre`: the simplex method stalls on many tiny residuals."""
         residuals = self.residuals(centre)
-        typical, size = np.median(np.abs(residuals)), np.median(np.abs(self.matrix).max(axis=1))
+        typical = np.median(np.abs(residuals))
+        size = np.median(np.abs(self.matrix).max(axis=1))
         zoom = max(1.0, size / (typical + size / MAX_ZOOM)) if size else 1.0
         step = Deviation(
-            self.matrix,
-            zoom * residuals,
-            self.balance,
-            zoom * float(self.total - self.balance @ centre),
-            zoom * (self.lower - centre),
-            zoom * (self.upper - centre),
+            matrix=self.matrix,
+            offset=zoom * residuals,
+            balance=self.balance,
+            total=zoom * float(self.total - self.balance @ centre),
+            lower=zoom * (self.lower - centre),
+            upper=zoom * (self.upper - centre),
         )._solve_dual(solver)
         point = np.clip(centre + step.point / zoom, self.lower, self.upper)
         return Optimum(point, step.objective / zoom, step.signs)
@@ -107,7 +117,12 @@ def _first_groups(distances: Floats, alone: int) -> Integers:
     """The rows nearest to changing sign stay alone. The others join those at a similar distance."""
     rank = np.argsort(np.argsort(np.abs(distances), kind="stable"))
     shell = 2 * (rank * SHELLS // len(rank)) + (distances > 0)
-    return np.unique(np.where(rank < alone, rank, alone + shell), return_inverse=True)[1]
+    return _renumbered(np.where(rank < alone, rank, alone + shell))
+
+
+def _renumbered(groups: Integers) -> Integers:
+    """The same groups, numbered from 0 with no number unused."""
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def best_weights(differences: Floats, solver: Solver, guess: Floats | None = None) -> Optimum:
@@ -116,7 +131,14 @@ def best_weights(differences: Floats, solver: Solver, guess: Floats | None = Non
     As weights sum to 1, the differences g(xᵢ) − g(y) make this Eq. (4).
     """
     rows, n = differences.shape
-    problem = Deviation(differences, np.zeros(rows), np.ones(n), 1.0, np.zeros(n), np.ones(n))
+    problem = Deviation(
+        matrix=differences,
+        offset=np.zeros(rows),
+        balance=np.ones(n),
+        total=1.0,
+        lower=np.zeros(n),
+        upper=np.ones(n),
+    )
     optimum = problem.solve(solver, guess)
-    weights = np.where(optimum.point > 1e-14, optimum.point, 0.0)
+    weights = np.where(optimum.point > ZERO_WEIGHT, optimum.point, 0.0)
     return replace(optimum, point=weights / weights.sum())

@@ -10,17 +10,24 @@ from aggfit.core.arrays import Floats
 from aggfit.means.bilevel import Bilevel
 from aggfit.means.descent import frozen_denominators, polish
 from aggfit.means.deviation import best_weights
-from aggfit.means.problem import Problem, Weights
+from aggfit.means.objective import Problem, Weights
 from aggfit.means.tiers import stack
 
 ROWS_PER_CRITERION = 15
 """With fewer rows than this, poor local minima are common enough to try more starts."""
-SAMPLE_SIZE = 2000
-"""A larger table starts from the fit to an eighth of its rows."""
+MANY_ROWS = 2000
+THINNING = 8
+ROUGH_TOL = 1e-4
+"""A table of many rows starts from a rough fit to one row in `THINNING`."""
+TIER_RATIO = 0.01
+LEAST_WEIGHT = 1e-6
+"""To leave the boundary, each tier weighs this share of the one before, and no weight stays zero."""
 
 
 @dataclass(frozen=True)
 class Fitter:
+    """`extra_starts` is the most single criteria near which a descent on a small table also starts."""
+
     solver: Solver
     tol: float
     max_iter: int
@@ -41,14 +48,14 @@ class Fitter:
 
     def _search(self, problem: Problem) -> Weights:
         incomplete = np.flatnonzero(~problem.present.all(axis=0))
-        if len(incomplete) == 0:
+        if len(incomplete) == 0:  # Beliakov's Eq. (4)
             optimum = best_weights(problem.differences, self.solver)
             return Weights(stack(optimum.point, np.ones(problem.n)), optimum.objective)
-        if len(incomplete) == 1:
+        if len(incomplete) == 1:  # Eqs. (5)–(6)
             scanned = Bilevel(problem, int(incomplete[0]), self.solver).scan(self.tol, self.max_iter)
             polished = polish(problem, scanned.tiers, self.solver, self.tol, self.max_iter)
             return replace(polished, converged=scanned.converged, n_iter=scanned.n_iter)
-        best = None
+        best = None  # the paper stops at one column with gaps
         for start in self._starts(problem):
             found = self._descend(problem, start)
             if best is None or found.objective < best.objective * (1 - self.tol):
@@ -60,16 +67,16 @@ class Fitter:
 
     def _starts(self, problem: Problem) -> Iterator[Floats]:
         equal = np.full(problem.n, 1 / problem.n)
-        if len(problem) > max(SAMPLE_SIZE, 8 * ROWS_PER_CRITERION * problem.n):
-            rows = np.random.default_rng(0).permutation(len(problem))[: len(problem) // 8]
-            rough = replace(self, tol=max(self.tol, 1e-4)).fit(problem.take(rows))
-            yield _lifted(rough.tiers)
+        if len(problem) > max(MANY_ROWS, THINNING * ROWS_PER_CRITERION * problem.n):
+            rows = np.random.default_rng(0).permutation(len(problem))[: len(problem) // THINNING]
+            rough = replace(self, tol=max(self.tol, ROUGH_TOL)).fit(problem.take(rows))
+            yield _all_positive(rough.tiers)
             return
         yield frozen_denominators(problem, self.solver)
         yield stack(equal)
         if len(problem) < ROWS_PER_CRITERION * problem.n:
-            alone = np.abs(problem.differences).sum(axis=0) / problem.present.sum(axis=0)
-            for criterion in np.argsort(alone, kind="stable")[: self.extra_starts]:
+            error_alone = np.abs(problem.differences).sum(axis=0) / problem.present.sum(axis=0)
+            for criterion in np.argsort(error_alone, kind="stable")[: self.extra_starts]:
                 yield stack(0.9 * np.eye(problem.n)[criterion] + 0.1 * equal)
 
     def _descend(self, problem: Problem, tiers: Floats) -> Weights:
@@ -77,21 +84,23 @@ class Fitter:
         found = self._polish_tiers(problem, tiers)
         if (problem.present @ found.tiers[0]).all():
             return found
-        inside = self._polish_tiers(problem, _lifted(found.tiers))
+        inside = self._polish_tiers(problem, _all_positive(found.tiers))
         return inside if inside.objective < found.objective * (1 - self.tol) else found
 
     def _polish_tiers(self, problem: Problem, tiers: Floats) -> Weights:
         """Polish the first tier, then the later ones on the rows that are left to them."""
         found = polish(problem, tiers, self.solver, self.tol, self.max_iter)
-        left, weightless = problem.present @ found.tiers[0] == 0, found.tiers[0] == 0
+        left = problem.present @ found.tiers[0] == 0
+        weightless = found.tiers[0] == 0
         if not left.any():
             return replace(found, tiers=stack(found.tiers[0], np.ones(problem.n)))
         rest = self._polish_tiers(problem.take(left, weightless), found.tiers[1:, weightless])
         tiers = np.zeros((1 + len(rest.tiers), problem.n))
-        tiers[0], tiers[1:, weightless] = found.tiers[0], rest.tiers
+        tiers[0] = found.tiers[0]
+        tiers[1:, weightless] = rest.tiers
         return Weights(tiers, problem.objective(tiers), found.converged and rest.converged, found.n_iter)
 
 
-def _lifted(tiers: Floats) -> Floats:
-    """Nearby weights that are all positive, with each tier a hundredth of the one before."""
-    return stack(0.01 ** np.arange(len(tiers)) @ tiers + 1e-6)
+def _all_positive(tiers: Floats) -> Floats:
+    """Nearby weights that are all positive."""
+    return stack(TIER_RATIO ** np.arange(len(tiers)) @ tiers + LEAST_WEIGHT)

@@ -1,4 +1,4 @@
-"""The generator g of a quasi-arithmetic mean g⁻¹(Σ wᵢ g(xᵢ)): Beliakov's Definition 2."""
+"""The generator g of a quasi-arithmetic mean g⁻¹(Σ wᵢ g(xᵢ)): Beliakov's Definition 2, Eq. (2)."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
@@ -14,6 +14,16 @@ from aggfit.core.inputs import label_at
 
 GeneratorLike = str | float | Callable[[Any], Any]
 NAMED_POWERS = {"arithmetic": 1.0, "geometric": 0.0, "harmonic": -1.0}
+
+LARGEST_G = 1e290
+"""Past this, a sum of g over a table could overflow."""
+MONOTONE_GRID = 257
+"""A user's g must only rise, or only fall, over this many points across the data."""
+NARROW_SHARE = 1e-6
+NARROW_WIDTH = 1e-9
+"""Over data as close together as this, rounding could flatten a true g, so it is not checked."""
+MAX_BISECTIONS = 200
+"""Enough to invert a user's g to the last bit, unless a row spans over 40 orders of magnitude."""
 
 
 class Generator(ABC):
@@ -72,7 +82,7 @@ class Power(Generator):
             return np.log(values) if self.power == 0 else values**self.power
 
     def overflows(self, values: Floats) -> bool:
-        return bool((np.abs(self(values[values != 0])) > 1e290).any())
+        return bool((np.abs(self(values[values != 0])) > LARGEST_G).any())
 
     def mean(self, X: Floats, weights: Floats) -> Floats:
         if self.power == 1:
@@ -116,13 +126,13 @@ class UserGenerator(Generator):
     def transform(self, X: Floats, columns: Sequence[Hashable], rows: pd.Index) -> Floats:
         transformed = super().transform(X, columns, rows)
         values = X[~np.isnan(X)]
-        if values.size and not np.isclose(values.min(), values.max(), rtol=1e-6, atol=1e-9):
+        if values.size and not np.isclose(values.min(), values.max(), rtol=NARROW_SHARE, atol=NARROW_WIDTH):
             self._require_monotone(values.min(), values.max())
         return transformed
 
     def _require_monotone(self, low: float, high: float) -> None:
         with np.errstate(invalid="ignore"):
-            steps = np.diff(self(np.linspace(low, high, 257)))
+            steps = np.diff(self(np.linspace(low, high, MONOTONE_GRID)))
         if not ((steps > 0).all() or (steps < 0).all()):
             raise ValueError(
                 f"generator is not strictly monotone between {low:g} and {high:g}, the range of the data. "
@@ -133,15 +143,20 @@ class UserGenerator(Generator):
         with np.errstate(invalid="ignore"):  # a row with g = −∞ and g = +∞ has no mean
             target = weighted_terms(self(X), weights).sum(axis=1)
         low, high = _extremes(X, weights)  # a mean lies between them
-        at_low, at_high = self(low), self(high)
+        at_low = self(low)
+        at_high = self(high)
         rising = at_high > at_low
-        low, high = np.where(target == at_high, high, low), np.where(target == at_low, low, high)
-        for _ in range(200):
+        # A mean that is exactly at an end needs no search.
+        smallest = low
+        low = np.where(target == at_high, high, low)
+        high = np.where(target == at_low, smallest, high)
+        for _ in range(MAX_BISECTIONS):
             middle = (low + high) / 2
             if ((middle <= low) | (middle >= high)).all():
                 break
             too_small = (self(middle) < target) == rising
-            low, high = np.where(too_small, middle, low), np.where(too_small, high, middle)
+            low = np.where(too_small, middle, low)
+            high = np.where(too_small, high, middle)
         return np.where(np.isnan(target), np.nan, middle)
 
 
@@ -160,15 +175,19 @@ def as_generator(generator: GeneratorLike) -> Generator:
 
 
 def weighted_terms(values: Floats, weights: Floats) -> Floats:
-    """weights × values, where a zero weight cancels an infinite or missing value: 0 · ∞ = 0."""
+    """weights × values, where a zero weight cancels an infinite or missing value: 0 · ∞ = 0 (footnote 1)."""
     return weights * np.where(weights > 0, values, 0.0)
 
 
 def _extremes(X: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each row's smallest and largest value among those with any weight."""
     counted = weights > 0
-    return X.min(axis=1, where=counted, initial=np.inf), X.max(axis=1, where=counted, initial=-np.inf)
+    smallest = X.min(axis=1, where=counted, initial=np.inf)
+    largest = X.max(axis=1, where=counted, initial=-np.inf)
+    return smallest, largest
 
 
-def _real(result: Any) -> Floats:
+def _real(result: object) -> Floats:
+    """What a user's g returned, with NaN in place of a complex number."""
     array = np.asarray(result)
     return np.where(array.imag == 0, array.real, np.nan) if np.iscomplexobj(array) else array.astype(float)

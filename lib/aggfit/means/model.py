@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from aggfit.core import display, saved
-from aggfit.core.arrays import Floats
-from aggfit.core.inputs import Criteria, as_row, criteria_index, criteria_table, criteria_tuple
+from aggfit.core.arrays import Floats, RowLike, TableLike
+from aggfit.core.inputs import Criteria, as_row, criteria_index, criteria_table, criteria_tuple, one_or_many
 from aggfit.core.parameters import require_criteria
 from aggfit.means.generators import GeneratorLike, as_generator, weighted_terms
 from aggfit.means.tiers import row_weights
@@ -26,27 +26,42 @@ SAVED_SUM_ERROR = 1e-9
 class StableMean:
     """The score g⁻¹(Σ wᵢ g(xᵢ) / Σ wᵢ), summed over the criteria that are not NaN.
 
+    This is the quasi-arithmetic mean of Beliakov's Eq. (2), with weights that keep their proportions when
+    criteria are missing, as Eq. (1) requires. In Jupyter a model shows its formula and its weights.
+
     Parameters
     ----------
-    weights : one per criterion, in order or by name. They are rescaled to sum to 1.
-    criteria : the criteria's names, in column order. By default those in `weights`, else 0..n−1.
-    generator : "arithmetic", "geometric", "harmonic", a power, or a strictly monotone function g.
-    fallback_weights : further weightings, each given like `weights`. A row whose present criteria all
-        weigh zero uses the first of them that gives it any weight. With none left, it scores NaN.
-    scaler : a fitted CriteriaScaler that inputs go through first.
+    weights : list, dict or Series
+        One per criterion, in column order or by name. They are rescaled to sum to 1.
+    criteria : list, optional
+        The criteria's names, in column order. By default those in `weights`, else 0..n−1.
+    generator : {"arithmetic", "geometric", "harmonic"}, float or function, default "arithmetic"
+        The function g: t, ln t, 1/t, a power of t, or your own strictly monotone function.
+    fallback_weights : list of weightings, each given like `weights`, default ()
+        A row whose present criteria all weigh zero uses the first of these that gives it any weight.
+        With none left, it scores NaN.
+    scaler : CriteriaScaler, optional
+        A fitted scaler that inputs go through first.
+
+    Examples
+    --------
+    >>> from aggfit import StableMean
+    >>> StableMean({"exam": 3, "interview": 1}, generator="geometric")
+    StableMean(exp(0.75·ln(exam) + 0.25·ln(interview)))
     """
 
     def __init__(
         self,
-        weights: Any,
+        weights: RowLike,
         criteria: Iterable[Hashable] | None = None,
         generator: GeneratorLike = "arithmetic",
-        fallback_weights: Any = (),
+        fallback_weights: Iterable[RowLike] | RowLike | None = (),
         scaler: CriteriaScaler | None = None,
     ) -> None:
         self.criteria = criteria_tuple(_default_criteria(weights) if criteria is None else criteria)
         require_fitted_scaler(scaler, self.criteria)
-        self.generator, self.scaler = generator, scaler
+        self.generator = generator
+        self.scaler = scaler
         self._g = as_generator(generator)
         tiers = [_weighting(weights, self.criteria, "weights")]
         for place, tier in enumerate(_as_list_of_weightings(fallback_weights)):
@@ -60,19 +75,53 @@ class StableMean:
 
     @property
     def fallback_weights(self) -> tuple[pd.Series, ...]:
+        """The further weightings, in the order in which a row tries them."""
         return tuple(map(self._by_criterion, self._tiers[1:]))
 
     def weights_for(self, present_criteria: Iterable[Hashable]) -> pd.Series:
-        """The weights of a row that has only these criteria, by Beliakov's Eq. (1). NaN if it has none."""
-        single = isinstance(present_criteria, str) or not isinstance(present_criteria, Iterable)
-        names = [present_criteria] if single else list(present_criteria)
+        """The weights of a row that has only some criteria, by Beliakov's Eq. (1).
+
+        Parameters
+        ----------
+        present_criteria : list of criteria, or one criterion
+            Those that the row has.
+
+        Returns
+        -------
+        Series
+            Their weights, which sum to 1. They are NaN if no weighting gives them any.
+
+        Examples
+        --------
+        >>> mean = StableMean({"exam": 0.6, "interview": 0.2, "reference": 0.2})
+        >>> mean.weights_for(["exam", "interview"]).round(2).to_dict()
+        {'exam': 0.75, 'interview': 0.25}
+        """
+        names = one_or_many(present_criteria)
         require_criteria("present_criteria", names, self.criteria)
         present = np.array([criterion in names for criterion in self.criteria])
         weights = row_weights(self._tiers, present[np.newaxis])[0]
         return self._by_criterion(weights if weights.any() else weights * np.nan).iloc[present]
 
-    def __call__(self, X: Any) -> Any:
-        """The score of each row of X, or a float for a single alternative."""
+    def __call__(self, X: TableLike | RowLike) -> Any:
+        """Score alternatives from whichever criteria they have.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array; or one alternative as a Series, a dict or a flat list
+            Columns are matched as for a `ChoquetModel`. NaN or None is a missing cell.
+
+        Returns
+        -------
+        array or float
+            The score of each row, or of the one alternative. A row with nothing present scores NaN.
+
+        Examples
+        --------
+        >>> mean = StableMean({"exam": 0.6, "interview": 0.2, "reference": 0.2})
+        >>> mean({"exam": None, "interview": 0.5, "reference": 1.0})
+        0.75
+        """
         row = as_row(X)
         matrix, _, weights = self._read(X if row is None else row, "X")
         scored = weights.any(axis=1)
@@ -80,10 +129,27 @@ class StableMean:
         scores[scored] = self._g.mean(matrix[scored], weights[scored])
         return scores if row is None else float(scores[0])
 
-    def explain(self, x: Any, versus: Any = None) -> pd.Series:
-        """Each criterion's part of x's score, or of its lead over `versus`, the largest first.
+    def explain(self, x: RowLike, versus: RowLike | None = None) -> pd.Series:
+        """Split a score, or a lead over another alternative, among the criteria.
 
-        The parts wᵢ g(xᵢ) sum to g(score), which for an arithmetic mean is the score itself.
+        Parameters
+        ----------
+        x : Series, dict or flat list
+            One alternative.
+        versus : Series, dict or flat list, optional
+            Another alternative, to compare it with.
+
+        Returns
+        -------
+        Series
+            Each part wᵢ g(xᵢ), less that of `versus`, the largest first. The parts of x sum to g(score),
+            which for an arithmetic mean is the score itself.
+
+        Examples
+        --------
+        >>> mean = StableMean({"exam": 0.6, "interview": 0.2, "reference": 0.2})
+        >>> mean.explain([1, 0.5, 0]).to_dict()
+        {'exam': 0.6, 'interview': 0.1, 'reference': 0.0}
         """
         parts = self._terms(x, "x")
         if versus is not None:
@@ -91,7 +157,20 @@ class StableMean:
         return self._by_criterion(parts, "contribution").iloc[np.argsort(-np.abs(parts), kind="stable")]
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model and its scaler as JSON, for `aggfit.load`. A user's own g can't be saved."""
+        """Write the model and its scaler as JSON, for `aggfit.load`. Your own function g can't be saved.
+
+        Parameters
+        ----------
+        path : str or path
+            The file is replaced in one step, or left as it was. Missing folders are made.
+
+        Examples
+        --------
+        >>> import aggfit
+        >>> StableMean({"exam": 3, "interview": 1}).save("mean.json")
+        >>> aggfit.load("mean.json").weights.tolist()
+        [0.75, 0.25]
+        """
         if callable(self.generator):
             raise ValueError(
                 "A mean with your own generator function can't be saved, because the file holds no code. "
@@ -111,13 +190,13 @@ class StableMean:
 
     def _repr_html_(self) -> str:
         notes = [
-            "Monotone: improving a criterion never lowers the score.",
+            display.MONOTONICITY_NOTES[True],
             "Where criteria are missing, the weights of the others are rescaled to sum to 1.",
         ]
         for tier in self._tiers[1:]:
             notes.append(f"If every criterion weighted above is missing: {self._formula(tier)}")
         if self.scaler is not None:
-            notes.append("Each criterion is first scaled to [0, 1], where 1 is best.")
+            notes.append(display.SCALER_NOTE)
         title = f"Stable weighted mean ({self._g.name} generator, criteria: {len(self.criteria)})"
         table = display.bar_table(self.weights, "Weight")
         return display.model_card(title, f"score = {self._formula()}", table, notes)
@@ -130,14 +209,14 @@ class StableMean:
         terms = [(weights[i], term.format(display.term_name([self.criteria[i]]))) for i in shown]
         return inverse.format(display.linear_formula(terms, count - len(shown)))
 
-    def _read(self, X: Any, name: str) -> tuple[Floats, Floats, Floats]:
+    def _read(self, X: TableLike, name: str) -> tuple[Floats, Floats, Floats]:
         """X scaled, g of that, and each row's weights."""
         table = criteria_table(X, name=name, criteria=self.criteria)
         matrix = scaled_matrix(table, self.criteria, self.scaler, name=name, allow_missing=True)
         transformed = self._g.transform(matrix, self.criteria, table.index)
         return matrix, transformed, row_weights(self._tiers, ~np.isnan(matrix))
 
-    def _terms(self, x: Any, name: str) -> Floats:
+    def _terms(self, x: RowLike, name: str) -> Floats:
         row = as_row(x)
         _, transformed, weights = self._read(x if row is None else row, name)
         if len(weights) != 1:
@@ -162,11 +241,13 @@ def mean_from_fields(fields: saved.Fields) -> StableMean:
     return StableMean(tiers[0], criteria, fields["generator"], tiers[1:], scaler)
 
 
-def _default_criteria(weights: Any) -> Iterable[Hashable]:
-    return list(weights.keys()) if isinstance(weights, Mapping | pd.Series) else range(np.size(weights))
+def _default_criteria(weights: RowLike) -> Iterable[Hashable]:
+    return (
+        list(weights.keys()) if isinstance(weights, Mapping | pd.Series) else range(np.asarray(weights).size)
+    )
 
 
-def _as_list_of_weightings(fallback_weights: Any) -> list[Any]:
+def _as_list_of_weightings(fallback_weights: object) -> list[object]:
     """One weighting on its own stands for a list of one."""
     if fallback_weights is None:
         return []
@@ -176,9 +257,15 @@ def _as_list_of_weightings(fallback_weights: Any) -> list[Any]:
     return [weightings] if weightings and isinstance(weightings[0], Real) else weightings
 
 
-def _weighting(given: Any, criteria: Criteria, name: str) -> Floats:
-    unlabelled = isinstance(given, pd.Series) and given.index.equals(pd.RangeIndex(len(criteria)))
-    if isinstance(given, Mapping | pd.Series) and not (unlabelled and set(given.keys()) != set(criteria)):
+def _is_unlabelled(given: object, criteria: Criteria) -> bool:
+    """Whether this is a Series whose index, 0..n−1, only counts."""
+    counts = isinstance(given, pd.Series) and given.index.equals(pd.RangeIndex(len(criteria)))
+    return counts and set(range(len(criteria))) != set(criteria)
+
+
+def _weighting(given: object, criteria: Criteria, name: str) -> Floats:
+    """One weight per criterion, in column order and summing to 1."""
+    if isinstance(given, Mapping | pd.Series) and not _is_unlabelled(given, criteria):
         require_criteria(name, given.keys(), criteria)
         by_name = dict(given.items())
         if len(by_name) < len(given):

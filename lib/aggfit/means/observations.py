@@ -10,11 +10,16 @@ from scipy.sparse.csgraph import connected_components
 from aggfit.core.arrays import Bools, Floats
 from aggfit.core.inputs import Criteria, label_at
 from aggfit.means.generators import Generator, weighted_terms
-from aggfit.means.problem import Problem
+from aggfit.means.objective import Problem
 from aggfit.means.tiers import row_weights, stack
 
 TRACE = 1e-9
 """Enough weight to carry an infinite g(x), and too little to move anything else."""
+OFF_SCALE_MARGIN = 0.1
+OFF_SCALE_ROWS = 0.2
+"""y is off the scale if this share of rows lies beyond the criteria's range, widened by the margin."""
+ROUNDING = 1e-9
+"""The least margin, relative to the values, for criteria that are all equal."""
 _SHIFT = "Shift the values away from where g is infinite (usually 0), or choose another generator."
 _WIDEN_BOUNDS = (
     "The scaler turns each column's worst value into 0. Give it bounds= wider than the data (for a column "
@@ -41,7 +46,8 @@ class Observations:
     def of(
         cls, X: Floats, y: Floats, g: Generator, criteria: Criteria, rows: pd.Index, *, scaled: bool = False
     ) -> "Observations":
-        gx, gy = g.transform(X, criteria, rows), g.transform(y[:, None], ["y"], rows)[:, 0]
+        gx = g.transform(X, criteria, rows)
+        gy = g.transform(y[:, None], ["y"], rows)[:, 0]
         if g.overflows(X) or g.overflows(y):
             raise ValueError(f"The {g.name} generator overflows on these values. Rescale X and y to [0, 1].")
         if np.isnan(gx).all():
@@ -50,7 +56,8 @@ class Observations:
 
     def problem(self) -> Problem:
         """The finite part. Raises if no weights give a finite objective, and warns of what is left out."""
-        barred, filled = self._barred(), ~np.isnan(self.gx)
+        barred = self._barred()
+        filled = ~np.isnan(self.gx)
         self._check_infinities(barred, filled)
         if not filled.any(axis=1).all():
             empty = np.flatnonzero(~filled.any(axis=1))
@@ -73,15 +80,19 @@ class Observations:
             differences = np.where(self._matches(), 0.0, self.gx - self.gy[:, None])
         weights = row_weights(tiers, ~np.isnan(self.gx))
         residuals = weighted_terms(differences, weights).sum(axis=1)
-        return float(np.abs(residuals[~(self._matches() & (weights > 0)).any(axis=1)]).sum())
+        fitted_at_infinity = (self._matches() & (weights > 0)).any(axis=1)
+        return float(np.abs(residuals[~fitted_at_infinity]).sum())
 
     def _matches(self) -> Bools:
+        """The cells whose g is infinite, as is their row's g(y)."""
         return np.isinf(self.gx) & (self.gx == self.gy[:, None])
 
     def _clashes(self) -> Bools:
+        """The cells whose g is infinite, unlike their row's g(y)."""
         return np.isinf(self.gx) & (self.gx != self.gy[:, None])
 
     def _barred(self) -> Bools:
+        """The criteria that must weigh zero, because one of their cells clashes."""
         return np.asarray(self._clashes().any(axis=0))
 
     def _check_infinities(self, barred: Bools, filled: Bools) -> None:
@@ -102,8 +113,10 @@ class Observations:
         """Only criteria that share a row, directly or through others, can be weighed against each other."""
         counts = present.astype(float)
         _, group = connected_components(counts.T @ counts)
-        largest = np.bincount(group, weights=allowed + present.any(axis=0) / 2).argmax()
-        if (apart := allowed & (group != largest)).any():
+        votes = allowed + present.any(axis=0) / 2  # an empty column loses a tie
+        largest = np.bincount(group, weights=votes).argmax()
+        apart = allowed & (group != largest)
+        if apart.any():
             _warn(
                 f"{self._names(apart)} never share a row with the other criteria, so the data can't say "
                 "how much they weigh beside them. Add rows that have both, or drop those columns."
@@ -118,9 +131,10 @@ class Observations:
 
 def warn_if_off_scale(X: Floats, y: Floats, fitted: Floats) -> None:
     """A mean has no intercept and no slope, so no weights can make up for a y in other units."""
-    low, high = np.nanmin(X), np.nanmax(X)
-    margin = 0.1 * (high - low) + 1e-9 * max(abs(low), abs(high))
-    far_outside = np.mean((y < low - margin) | (y > high + margin)) > 0.2
+    low = np.nanmin(X)
+    high = np.nanmax(X)
+    margin = OFF_SCALE_MARGIN * (high - low) + ROUNDING * max(abs(low), abs(high))
+    far_outside = np.mean((y < low - margin) | (y > high + margin)) > OFF_SCALE_ROWS
     biased = abs(np.nanmedian(y - fitted)) > max(margin / 2, y.std())
     if far_outside or biased:
         _warn(

@@ -1,7 +1,7 @@
 """Learn a stable mean from scores, with any pattern of missing cells."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,37 +13,55 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aggfit.backends import BACKENDS, Solver
-from aggfit.core.arrays import Floats
+from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
 from aggfit.core.inputs import criteria_table, target_vector, weight_vector
 from aggfit.core.parameters import require_choice, require_count, require_fraction, seed_from
 from aggfit.core.report import FitReport
 from aggfit.means.fitting import Fitter
 from aggfit.means.generators import GeneratorLike, as_generator
 from aggfit.means.model import StableMean
+from aggfit.means.objective import Problem, Weights
 from aggfit.means.observations import Observations, warn_if_off_scale
-from aggfit.means.problem import Problem, Weights
 from aggfit.scaling.scaler import CriteriaScaler, fit_criteria
 
 _LP_BACKENDS = tuple(name for name in BACKENDS if name != "piqp")
+_REFIT_TOL = 1e-5
+"""Resampling moves the weights far more than further digits, or further starting points, would."""
 
 
 class StableMeanRegressor(RegressorMixin, BaseEstimator):
-    """Minimise Σ |g(mean(x)) − g(y)| over the weights of a `StableMean`. NaN in X is a missing cell.
+    """Learn the weights of a `StableMean` from scores, on a table with any pattern of gaps.
 
-    The minimum is global when at most one column has gaps, and otherwise the best of a few local ones.
+    It minimises Σ |g(mean(x)) − g(y)|: Beliakov's Eq. (3), measured after g. The minimum is global when at
+    most one column has gaps, and otherwise the best of a few local ones.
 
     Parameters
     ----------
-    generator : "arithmetic", "geometric", "harmonic", a power, or a strictly monotone function g.
-    backend : "auto", "open", "gurobi" or "highs".
-    scaler : a CriteriaScaler, fitted with the model and kept in it. It leaves y alone.
-    tol : stop when the objective can fall by no more than this share of itself.
-    max_iter : the most LPs in one search. Reaching it warns.
+    generator : {"arithmetic", "geometric", "harmonic"}, float or function, default "arithmetic"
+        The function g: t, ln t, 1/t, a power of t, or your own strictly monotone function.
+    backend : {"auto", "open", "gurobi", "highs"}, default "auto"
+        What solves the LPs. "auto" tries Gurobi, then the open solvers.
+    scaler : CriteriaScaler, optional
+        A clone is fitted with the model and kept in it. It leaves y alone.
+    tol : float, default 1e-8
+        Stop when the objective can fall by no more than this share of itself.
+    max_iter : int, default 300
+        The most LPs in one search. Reaching it warns.
 
     Attributes
     ----------
-    model_ : the fitted StableMean. Its fallback weights cover every row that has any value.
-    report_ : a FitReport, whose objective is the sum above.
+    model_ : StableMean
+        The fitted mean. Its fallback weights cover every row that has any value.
+    report_ : FitReport
+        Its `objective` is the sum above. It also has `converged`, `n_iter` and `backends`.
+
+    Examples
+    --------
+    >>> from aggfit import StableMeanRegressor
+    >>> X = [[0.2, 0.6], [1.0, 0.2], [0.4, None], [0.0, 0.8]]
+    >>> y = [0.3, 0.8, 0.4, 0.2]
+    >>> StableMeanRegressor().fit(X, y).model_
+    StableMean(0.75·x0 + 0.25·x1)
     """
 
     model_: StableMean
@@ -63,32 +81,128 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         self.tol = tol
         self.max_iter = max_iter
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the weights. y must be on the same scale as the criteria."""
+    def fit(self, X: TableLike, y: VectorLike) -> Self:
+        """Learn the weights.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            A row for each alternative. NaN or None is a missing cell.
+        y : array or Series
+            Each row's score, on the same scale as the criteria. It is matched to rows by position.
+
+        Returns
+        -------
+        StableMeanRegressor
+            This estimator, fitted.
+
+        Examples
+        --------
+        >>> X = [[0.2, 0.6], [1.0, 0.2], [0.4, None], [0.0, 0.8]]
+        >>> y = [0.3, 0.8, 0.4, 0.2]
+        >>> StableMeanRegressor().fit(X, y).model_.weights.round(2).tolist()
+        [0.75, 0.25]
+        """
         self._fit(X, y)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """The mean of each row's present criteria, and NaN for a row with none."""
+    def predict(self, X: TableLike) -> Floats:
+        """The mean of each row's present criteria.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            A DataFrame's columns are matched by name, and extra ones are ignored.
+
+        Returns
+        -------
+        array
+            A score for each row, and NaN for a row with no values.
+
+        Examples
+        --------
+        >>> X = [[0.2, 0.6], [1.0, 0.2], [0.4, None], [0.0, 0.8]]
+        >>> y = [0.3, 0.8, 0.4, 0.2]
+        >>> StableMeanRegressor().fit(X, y).predict([[1, 0], [None, 0.5]]).round(2).tolist()
+        [0.75, 0.5]
+        """
         check_is_fitted(self, "model_")
         return self.model_(criteria_table(X, criteria=self.model_.criteria))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² over the rows that have a prediction. A row with every cell missing has none."""
+    def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> float:
+        """R² over the rows that have a prediction. A row with every cell missing has none.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            A row for each alternative. NaN or None is a missing cell.
+        y : array or Series
+            Each row's score, on the same scale as the criteria. It is matched to rows by position.
+        sample_weight : array or Series, optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+            1 for a perfect fit, and 0 for one no better than the mean of y.
+
+        Examples
+        --------
+        >>> X = [[0.2, 0.6], [1.0, 0.2], [0.4, None], [0.0, 0.8]]
+        >>> y = [0.3, 0.8, 0.4, 0.2]
+        >>> round(StableMeanRegressor().fit(X, y).score(X, y), 3)
+        1.0
+        """
         predicted = self.predict(X)
-        target, weight = target_vector(y, len(predicted)), weight_vector(sample_weight, len(predicted))
+        target = target_vector(y, len(predicted))
+        weight = weight_vector(sample_weight, len(predicted))
         scored = ~np.isnan(predicted)
         if not weight[scored].any():
             raise ValueError("X has no row to score. Give rows with a value and a positive sample_weight.")
         return float(r2_score(target[scored], predicted[scored], sample_weight=weight[scored]))
 
     def weight_intervals(
-        self, X: Any, y: Any, *, level: float = 0.9, n_models: int = 200, random_state: Any = None
+        self,
+        X: TableLike,
+        y: VectorLike,
+        *,
+        level: float = 0.9,
+        n_models: int = 200,
+        random_state: RandomStateLike = None,
     ) -> pd.DataFrame:
-        """Each criterion's `weight` fitted to X and y, with `low` and `high` percentiles of the bootstrap.
+        """How sure each weight is, by the bootstrap. This estimator is left as it is.
 
-        The `n_models` refits to resampled rows run through joblib. This estimator is left as it is.
-        A `random_state` of None acts as 0.
+        To use more cores, call it inside `joblib.parallel_config(n_jobs=...)`. The result is the same.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            A row for each alternative. NaN or None is a missing cell.
+        y : array or Series
+            Each row's score, on the same scale as the criteria. It is matched to rows by position.
+        level : float, default 0.9
+            The share of refits that each interval holds. The intervals are not simultaneous.
+        n_models : int, default 200
+            The number of refits to resampled rows.
+        random_state : int or numpy generator, optional
+            Seeds the resampling. None acts as 0.
+
+        Returns
+        -------
+        DataFrame
+            For each criterion, the `weight` fitted to all rows, and the percentiles `low` and `high`,
+            widened if need be to hold that weight.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> random = np.random.default_rng(0)
+        >>> X = random.random((100, 2))
+        >>> y = X @ [0.7, 0.3] + random.normal(0, 0.02, 100)
+        >>> StableMeanRegressor().weight_intervals(X, y, n_models=20).round(1)
+           weight  low  high
+        0     0.7  0.7   0.7
+        1     0.3  0.3   0.3
         """
         require_fraction("level", level, 0.9)
         require_count("n_models", n_models, 2)
@@ -112,11 +226,12 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         tags.regressor_tags.poor_score = True  # a mean can't follow an arbitrary linear target
         return tags
 
-    def _fit(self, X: Any, y: Any) -> Problem:
+    def _fit(self, X: TableLike, y: VectorLike) -> Problem:
         require_fraction("tol", self.tol, 1e-8)
         require_count("max_iter", self.max_iter)
         require_choice("backend", self.backend, _LP_BACKENDS)
-        generator, solver = as_generator(self.generator), Solver(self.backend)
+        generator = as_generator(self.generator)
+        solver = Solver(self.backend)
         table = criteria_table(X)
         matrix, criteria, scaler = fit_criteria(self, table, allow_missing=True)
         target = target_vector(y, len(matrix))
@@ -147,5 +262,5 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
 
 def _refit(problem: Problem, seed: int, backend: str, tol: float, max_iter: int) -> Weights:
     rows = np.random.default_rng(seed).choice(len(problem), len(problem))
-    # Resampling moves the weights far more than further digits or starting points do.
-    return Fitter(Solver(backend), max(tol, 1e-5), max_iter, extra_starts=0).fit(problem.take(rows))
+    fitter = Fitter(Solver(backend), max(tol, _REFIT_TOL), max_iter, extra_starts=0)
+    return fitter.fit(problem.take(rows))

@@ -12,6 +12,7 @@ from aggfit.core.parameters import require_choice, require_count
 
 Family = Callable[[Floats], float]
 POINTS_PER_SIZE = 100
+"""The random points at which a function is tried, for each number of inputs."""
 
 
 def is_stable(
@@ -19,18 +20,33 @@ def is_stable(
 ) -> bool:
     """Does adding a family's own output as one more input leave that output unchanged?
 
+    This is strict stability, Beliakov's Definition 3.
+
     Parameters
     ----------
-    family : a function, or a list of weighting vectors
+    family : function, or list of weighting vectors
         A function of one vector of any length, such as `np.median`, is tried on fixed random points of
         [0, 1]ⁿ, so False is a proof and True is evidence. Weighting vectors of consecutive lengths are
         decided exactly by Proposition 1, which holds for every generator.
-    side : "R", "L" or "LR"
-        The new input goes last, first, or must work in both places.
-    max_n : int
+    side : {"LR", "L", "R"}, default "LR"
+        The new input goes first (L), last (R), or must work in both places.
+    max_n : int, default 6
         The most inputs given to a function.
-    tol : float
+    tol : float, default 1e-9
         The largest difference that counts as equal.
+
+    Returns
+    -------
+    bool
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from aggfit import is_stable
+    >>> is_stable(np.median), is_stable(np.prod)
+    (True, False)
+    >>> is_stable([[0.6, 0.4], [0.24, 0.16, 0.6]], "R")
+    True
     """
     require_choice("side", side, ("L", "R", "LR"))
     require_count("max_n", max_n, 2)
@@ -48,7 +64,8 @@ def _largest_change(family: Family, end: str, max_n: int) -> float:
     for n in range(1, max_n):
         for x in random.random((POINTS_PER_SIZE, n)):
             value = _evaluate(family, x)
-            changes.append(abs(_evaluate(family, np.insert(x, 0 if end == "L" else n, value)) - value))
+            longer = np.insert(x, 0 if end == "L" else n, value)
+            changes.append(abs(_evaluate(family, longer) - value))
     return max(changes)
 
 
@@ -60,8 +77,9 @@ def _evaluate(family: Family, x: Floats) -> float:
 
 
 def _eq1_error(shorter: Floats, longer: Floats, end: str) -> float:
-    new, rest = (longer[0], longer[1:]) if end == "L" else (longer[-1], longer[:-1])
-    return float(np.abs(rest - (1 - new) * shorter).max())
+    """How far two weighting vectors are from Eq. (1): wᵢⁿ = (1 − wₙⁿ) · wᵢⁿ⁻¹."""
+    new = 0 if end == "L" else -1
+    return float(np.abs(np.delete(longer, new) - (1 - longer[new]) * shorter).max())
 
 
 def _weighting_vectors(family: Iterable[ArrayLike]) -> list[Floats]:

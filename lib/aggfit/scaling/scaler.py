@@ -1,7 +1,7 @@
 """Put criteria on the common scale that an aggregation function needs."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,38 +10,82 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, 
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from aggfit.core.arrays import Floats
-from aggfit.core.inputs import Criteria, criteria_matrix, criteria_table, label_at
+from aggfit.core.arrays import Floats, TableLike
+from aggfit.core.inputs import Criteria, criteria_matrix, criteria_table, label_at, one_or_many
 from aggfit.core.parameters import require_criteria
+
+Ends = Sequence[float] | Floats
+"""A column's (low, high)."""
 
 
 class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Map each criterion linearly to [0, 1], where 1 is best.
 
-    Values past the ends are clipped, a constant column becomes 0.5, and NaN stays NaN.
-    A DataFrame comes back as a DataFrame, so that names survive a Pipeline.
+    Values past the ends are clipped, a constant column becomes 0.5, and NaN stays NaN. Leave columns that
+    already share a scale unscaled: stretching each to its own range distorts the weights.
 
     Parameters
     ----------
-    lower_is_better : the columns in which a small number is good.
-    levels : {column: its words, worst first}. Words are evenly spaced. A column that is an
-        ordered pandas Categorical needs no entry.
-    bounds : {column: (low, high)}, or one (low, high) for every column of numbers.
-        Other columns span the values seen by `fit`.
+    lower_is_better : list of columns, or one column, default ()
+        The columns in which a small number is good. A dict or a mask is an error.
+    levels : dict of {column: list of words}, optional
+        Each column's words, worst first. They are evenly spaced, and an unknown word is an error.
+        `2`, `2.0` and `"2"` are one word. A column that is an ordered pandas Categorical needs no entry.
+    bounds : dict of {column: (low, high)}, or one (low, high) for every column of numbers, optional
+        These ends replace the observed ones. Other columns span the values that `fit` sees.
 
     Attributes
     ----------
-    criteria_ : the columns, in order.
-    worst_, best_ : for each column, the values that become 0 and 1. Words count from 0.
-    levels_ : {column: its words as text} for the columns of words.
+    criteria_ : tuple
+        The columns, in order.
+    worst_, best_ : array
+        For each column, the values that become 0 and 1. Words count from 0.
+    levels_ : dict of {column: list of str}
+        The words of each column of words, as text.
+
+    Examples
+    --------
+    >>> from aggfit import CriteriaScaler
+    >>> import pandas as pd
+    >>> cars = pd.DataFrame({"price": [10, 20, 50], "safety": ["low", "high", "med"]})
+    >>> scaler = CriteriaScaler(lower_is_better=["price"], levels={"safety": ["low", "med", "high"]})
+    >>> scaler.fit_transform(cars)
+       price  safety
+    0   1.00     0.0
+    1   0.75     1.0
+    2   0.00     0.5
     """
 
-    def __init__(self, lower_is_better: Any = (), levels: Any = None, bounds: Any = None) -> None:
+    def __init__(
+        self,
+        lower_is_better: Iterable[Hashable] | Hashable = (),
+        levels: Mapping[Any, Iterable[object]] | None = None,
+        bounds: Mapping[Any, Ends] | Ends | None = None,
+    ) -> None:
         self.lower_is_better = lower_is_better
         self.levels = levels
         self.bounds = bounds
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: object = None) -> Self:
+        """Find each column's worst and best value. Warn of values outside `bounds`.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            A row for each alternative. NaN is a missing cell.
+        y : ignored
+            Accepted for the sake of a Pipeline.
+
+        Returns
+        -------
+        CriteriaScaler
+            This scaler, fitted.
+
+        Examples
+        --------
+        >>> CriteriaScaler(lower_is_better=[0]).fit([[10, 1], [50, 3]]).best_.tolist()
+        [10.0, 3.0]
+        """
         table = criteria_table(X)
         criteria = tuple(table.columns.tolist())
         levels = self._checked_levels(table)
@@ -50,10 +94,12 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         matrix = _encode(table, levels, "X")
 
         # A column with nothing in it counts as constant.
-        low, high = np.nan_to_num(np.fmin.reduce(matrix)), np.nan_to_num(np.fmax.reduce(matrix))
+        low = np.nan_to_num(np.fmin.reduce(matrix))
+        high = np.nan_to_num(np.fmax.reduce(matrix))
         for place, criterion in enumerate(criteria):
             if criterion in levels:
-                low[place], high[place] = 0, len(levels[criterion]) - 1
+                low[place] = 0
+                high[place] = len(levels[criterion]) - 1
             elif criterion in bounds:
                 low[place], high[place] = bounds[criterion]
                 if ((matrix[:, place] < low[place]) | (matrix[:, place] > high[place])).any():
@@ -61,12 +107,31 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                     warnings.warn(f"{message} They are clipped.", UserWarning, stacklevel=2)
 
         flip = np.array([criterion in flipped for criterion in criteria])
-        self.worst_, self.best_ = np.where(flip, high, low), np.where(flip, low, high)
-        self.criteria_, self.levels_ = criteria, levels
+        self.worst_ = np.where(flip, high, low)
+        self.best_ = np.where(flip, low, high)
+        self.criteria_ = criteria
+        self.levels_ = levels
         record_criteria(self, criteria)
         return self
 
-    def transform(self, X: Any) -> Floats | pd.DataFrame:
+    def transform(self, X: TableLike) -> Floats | pd.DataFrame:
+        """Put a table on the fitted scale.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            A DataFrame's columns are matched by name, and extra ones are dropped.
+
+        Returns
+        -------
+        DataFrame or array
+            Values in [0, 1], or NaN. A DataFrame comes back as one, so that names survive a Pipeline.
+
+        Examples
+        --------
+        >>> CriteriaScaler().fit([[10], [50]]).transform([[20], [99]]).tolist()
+        [[0.25], [1.0]]
+        """
         check_is_fitted(self)
         table = criteria_table(X, criteria=self.criteria_)
         matrix = scaled_matrix(table, self.criteria_, self, allow_missing=True)
@@ -96,14 +161,14 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             levels[label] = texts
         return levels
 
-    def _checked_flips(self, criteria: Criteria, levels: Mapping[Hashable, Any]) -> list[Hashable]:
+    def _checked_flips(self, criteria: Criteria, levels: Collection[Hashable]) -> list[Hashable]:
         given = () if self.lower_is_better is None else self.lower_is_better
         if isinstance(given, Mapping):
             raise ValueError(
                 f"lower_is_better must be a list of columns, not the dict {given!r}. "
                 "List only the columns in which a small number is good."
             )
-        flipped = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+        flipped = one_or_many(given)
         require_criteria("lower_is_better", flipped, criteria)
         if both := [label for label in flipped if label in levels and label in (self.levels or {})]:
             raise ValueError(
@@ -113,7 +178,7 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return flipped
 
     def _checked_bounds(
-        self, criteria: Criteria, levels: Mapping[Hashable, Any]
+        self, criteria: Criteria, levels: Collection[Hashable]
     ) -> dict[Hashable, tuple[float, float]]:
         if self.bounds is None:
             return {}
@@ -126,7 +191,7 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 def fit_criteria(
-    estimator: Any, X: Any, *, allow_missing: bool = False
+    estimator: BaseEstimator, X: TableLike, *, allow_missing: bool = False
 ) -> tuple[Floats, Criteria, CriteriaScaler | None]:
     """Start an estimator's `fit`: return X scaled, its criteria, and a fitted clone of `estimator.scaler`.
 
@@ -140,7 +205,8 @@ def fit_criteria(
     return matrix, criteria, scaler
 
 
-def fit_scaler(scaler: Any, table: pd.DataFrame) -> CriteriaScaler | None:
+def fit_scaler(scaler: object, table: pd.DataFrame) -> CriteriaScaler | None:
+    """A fitted clone of an estimator's `scaler` argument."""
     if scaler is None:
         return None
     if not isinstance(scaler, CriteriaScaler):
@@ -149,7 +215,7 @@ def fit_scaler(scaler: Any, table: pd.DataFrame) -> CriteriaScaler | None:
 
 
 def scaled_matrix(
-    X: Any,
+    X: TableLike,
     criteria: Sequence[Hashable],
     scaler: CriteriaScaler | None,
     *,
@@ -167,7 +233,7 @@ def scaled_matrix(
     return scaled.clip(0, 1) + 0.0  # adding zero turns −0.0 into 0.0
 
 
-def require_fitted_scaler(scaler: Any, criteria: Criteria) -> None:
+def require_fitted_scaler(scaler: object, criteria: Criteria) -> None:
     """Check the `scaler` argument of a model."""
     if scaler is None:
         return
@@ -180,7 +246,7 @@ def require_fitted_scaler(scaler: Any, criteria: Criteria) -> None:
         )
 
 
-def record_criteria(estimator: Any, criteria: Criteria) -> None:
+def record_criteria(estimator: BaseEstimator, criteria: Criteria) -> None:
     """Set the attributes through which scikit-learn knows an estimator's input."""
     estimator.n_features_in_ = len(criteria)
     if all(isinstance(criterion, str) for criterion in criteria):
@@ -213,14 +279,14 @@ def _places(column: pd.Series, words: list[str], name: str) -> Floats:
     return np.array([*map(words.index, texts), np.nan])[codes]  # a missing cell has code −1
 
 
-def _text(word: Any) -> str:
+def _text(word: object) -> str:
     """One spelling for 2, 2.0 and "2", as a column such as (2, 4, "more") is read in any of those ways."""
     if isinstance(word, float | np.floating) and float(word).is_integer():
         word = int(word)
     return str(word).strip()
 
 
-def _interval(ends: Any, name: str) -> tuple[float, float]:
+def _interval(ends: object, name: str) -> tuple[float, float]:
     try:
         low, high = np.asarray(ends, dtype=float).reshape(2).tolist()
     except (TypeError, ValueError):

@@ -11,16 +11,19 @@ MISSING = frozenset(
     | {"na", "n/a", "n.a.", "n.a", "#n/a", "<na>", "nan", "null"}
 )
 _CURRENCY = "[$€£¥₹]"
+# A sign, a currency, digits, an exponent and a unit, as in -$1,250.5 or 12 kg.
 _PARTS = re.compile(
     rf"(?P<sign>[-+]?)(?:(?P<currency>{_CURRENCY}) ?)?(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eE](?P<exponent>[-+]?\d{1,4}))?"
     rf"(?: ?(?P<symbol>%|{_CURRENCY}|°[CF]?|[kcm]?m|k?g)| (?P<unit>[^\W\d][\w/.]{{0,7}}))?"
 )
+# For each decimal mark, the digits that suit it: plain, or in threes with one other mark between.
 _DIGITS = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}([{other}' ])(?:\d{{3}}\1)*\d{{3}})(?:[{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
 _PLAIN = re.compile(r"-?\d+(?:\.(?:\d{1,2}|\d{4,}))?")
+"""A number that needs no more parsing. Three decimals are left out, since 1.234 may be a thousand."""
 _SIGNS = str.maketrans("−–’", "--'")
 
 
@@ -37,6 +40,7 @@ def is_missing(cell: Cell) -> bool:
 
 
 def parse_number(cell: Cell) -> Number | None:
+    """The cell's readings as a number, or None if it has none."""
     if not isinstance(cell, str):
         return Number(cell, cell)
     if _PLAIN.fullmatch(cell):
@@ -44,7 +48,7 @@ def parse_number(cell: Cell) -> Number | None:
     if re.search(r"\d[²³¹⁰-⁹]", cell):  # normalising would turn 10² into 102
         return None
     text = unicodedata.normalize("NFKC", cell).translate(_SIGNS)
-    if accounting := re.fullmatch(r"\((.+)\)|(.*\d)-", text):
+    if accounting := re.fullmatch(r"\((.+)\)|(.*\d)-", text):  # (3.5) and 3.5- are negative
         text = "-" + (accounting[1] or accounting[2])
     parts = _PARTS.fullmatch(text)
     if not parts or (parts["sign"] and parts["inner_sign"]):

@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from aggfit.tables.cells import Number, is_missing, parse_number
-from aggfit.tables.grid import Cell, Row, address, as_text
+from aggfit.tables.grid import MAX_EXACT_INTEGER, Cell, Row, address, as_text
 
 MAX_LEVELS = 12
 """A column with more distinct values than this is not a set of ordered levels."""
+LEVEL_SHARE = 0.1
+LEVEL_COUNT = 3
+"""Words among numbers are levels, not slips, if they fill this share of cells and each occurs this often."""
 
 _OPEN_LEVEL = re.compile(
     r"[<>≤≥]=? ?\d+|\d+ ?(\+|[-–] ?\d+)|(\d+[ _-]?)?(or |and )?"
@@ -26,8 +29,12 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 class Column:
     """One column's cells. Each distinct cell is parsed once."""
 
-    def __init__(self, name: str, position: int, body: list[Row], missing: Collection[str], text: bool):
-        self.name, self._position, self._body = name, position, body
+    def __init__(
+        self, name: str, position: int, body: list[Row], missing: Collection[str], text: bool
+    ) -> None:
+        self.name = name
+        self._position = position
+        self._body = body
         self._cells = [row.cells[position] for row in body]
         self._counts = Counter(self._cells)
         stated = set(map(_spelling, missing))
@@ -55,17 +62,20 @@ class Column:
         self._require_one_unit()
         own = self.decimal_marks()
         if len(own) == 2:
-            own = {Counter("," if n.point is None else "." for n in self._decimals()).most_common(1)[0][0]}
+            own = {self._commoner_mark()}  # the error then names a cell that has the rarer one
         mark = stated or next(iter(own), likely)
         values = {cell: self._value(cell, number, mark) for cell, number in self._numbers.items()}
         column = np.array([values.get(cell, np.nan) for cell in self._cells])
-        whole = np.all((column == np.round(column)) & (np.abs(column) <= 2**53))
+        whole = np.all((column == np.round(column)) & (np.abs(column) <= MAX_EXACT_INTEGER))
         return pd.Series(column.astype(np.int64) if whole else column)
 
-    def _decimals(self) -> list[Number]:
-        return [number for number in self._numbers.values() if number.point != number.comma]
+    def _commoner_mark(self) -> str:
+        decimals = [number for number in self._numbers.values() if number.point != number.comma]
+        marks = Counter("," if number.point is None else "." for number in decimals)
+        return marks.most_common(1)[0][0]
 
     def _holds_text(self) -> bool:
+        """Whether this is a column of words. A stray word among numbers is an error."""
         for word in self._words:
             if _FAILED.fullmatch(word):
                 raise self._error(word, "the result of a formula that failed. Mend it, or empty the cell.")
@@ -109,10 +119,13 @@ class Column:
             return False
         if not all(re.fullmatch(r"[-+]?\d+", as_text(cell)) for cell in self._numbers):
             return False
-        common = share_of_words >= 0.1
-        return all(_OPEN_LEVEL.fullmatch(w) or (common and self._counts[w] > 2) for w in self._words)
+        common = share_of_words >= LEVEL_SHARE
+        return all(
+            _OPEN_LEVEL.fullmatch(w) or (common and self._counts[w] >= LEVEL_COUNT) for w in self._words
+        )
 
     def _gaps_among_words(self) -> set[Cell]:
+        """The cells that mark a gap. Beside + a dash is a rating, and among names NA is a name."""
         gaps = {cell for cell in self._counts if is_missing(cell)}
         if "+" in self._counts or "++" in self._counts:
             gaps -= {"-", "--"}

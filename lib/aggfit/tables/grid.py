@@ -7,6 +7,9 @@ from openpyxl.utils import get_column_letter
 
 MAX_BYTES = 50_000_000
 MAX_CELLS = 5_000_000
+MAX_EXACT_INTEGER = 2**53
+"""Past this, a float loses digits."""
+_LETTERED_COLUMNS = 16_384  # as many as a spreadsheet has
 
 Cell = str | float
 """Tidied text, "" if empty, or a number that a workbook stored as one."""
@@ -34,7 +37,7 @@ def filled(row: Row) -> list[int]:
 
 
 def letter(position: int) -> str:
-    return get_column_letter(position + 1) if position < 16_384 else f"#{position + 1}:"
+    return get_column_letter(position + 1) if position < _LETTERED_COLUMNS else f"#{position + 1}:"
 
 
 def address(row_number: int, position: int) -> str:

@@ -5,9 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from aggfit.tables.cells import is_missing, parse_number
-from aggfit.tables.grid import Row, address, as_text, filled, letter
+from aggfit.tables.grid import Cell, Row, address, as_text, filled, letter
 
 _NOTE = re.compile(r"(sources?|notes?)\b|[*#©]|```", re.IGNORECASE)
+TOP_ROWS = 200
+"""The header is looked for among this many rows, whose lower half shows the table's width."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def _row_numbered(rows: list[Row], number: int) -> Row:
 
 def _find_header(rows: list[Row]) -> Row:
     """The first row that names every column, if it reads as names. Else the first that is mostly filled."""
-    top = rows[:200]
+    top = rows[:TOP_ROWS]
     counts = Counter(position for row in top[len(top) // 2 :] for position in filled(row))
     used = set(sorted(counts)[1:])  # a column of row names often has no name itself
     candidates = [row for row in top if not _is_preamble(row, len(counts))] or top
@@ -67,6 +69,7 @@ def _find_header(rows: list[Row]) -> Row:
 
 
 def _is_preamble(row: Row, width: int) -> bool:
+    """Whether the row is a title, a line such as "Exported: today", or a Markdown fence."""
     positions = filled(row)
     first = as_text(row.cells[positions[0]])
     is_title = len(positions) == 1 and (width > 2 or (width == 2 and positions == [0]))
@@ -81,7 +84,8 @@ def _reads_as_names(candidate: Row, rows: list[Row]) -> bool:
 
 def _recurring_word(header: Row, rows: list[Row]) -> int | None:
     """The position of a word that recurs below itself, unless a name above numbers shows this is a header."""
-    below, recurring = [row.cells for row in rows if row.number > header.number], []
+    below = [row.cells for row in rows if row.number > header.number]
+    recurring = []
     for position in filled(header):
         name = header.cells[position]
         if _is_bare_number(name):
@@ -106,7 +110,7 @@ def _stray_number(row: Row) -> int | None:
     return next(iter(numbers), None)
 
 
-def _is_bare_number(cell: str | float) -> bool:
+def _is_bare_number(cell: Cell) -> bool:
     number = parse_number(cell)
     return number is not None and not number.unit[:1].isalpha()
 
@@ -141,6 +145,7 @@ def _require_even(header: Row, body: list[Row]) -> None:
 
 
 def _names(header: Row, body: list[Row]) -> dict[int, str]:
+    """Each column's name. Only a column just before the first name may lack one."""
     names = {position: " ".join(as_text(header.cells[position]).split()) for position in filled(header)}
     first = min(names)
     for position in sorted(set(range(max(len(row.cells) for row in body))) - set(names)):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from aggfit.core.inputs import one_or_many
 from aggfit.tables.cells import parse_number
 from aggfit.tables.columns import Column
 from aggfit.tables.delimited import read_delimited
@@ -18,6 +19,10 @@ from aggfit.tables.layout import Layout, find_layout
 from aggfit.tables.workbook import read_workbook
 
 _SUMMARY = re.compile(r"((grand )?totals?|sum|average|mean):?", re.IGNORECASE)
+_SUMMARY_ROUNDING = 0.01
+"""A typed total or mean may be off by this share."""
+_XLSX_SIGNATURE = b"PK\x03\x04"
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 def read_table(
@@ -31,22 +36,56 @@ def read_table(
     missing: Iterable[str | float] | str | float | None = (),
     text: Iterable[str | float] | str | float | None = (),
 ) -> pd.DataFrame:
-    """Read a CSV, TSV or xlsx file of at most 50 MB and 5 million cells.
+    r"""Read a CSV, TSV or xlsx file as people save it, of at most 50 MB and 5 million cells.
 
-    Each column comes back as numbers or as text, with NaN for a missing value. 45% is 0.45. A file that
-    could be read in two ways raises a ValueError that names the cell, and the option that settles it:
+    Titles, notes and a last row of totals are left out. The options are needed only for a file that could be
+    read in two ways, and the error then says which.
 
-    sheet: the name of a workbook's sheet.
-    header_row: the row that names the columns, counted from 1.
-    separator, decimal, encoding: such as ";", "," and "cp1251".
-    missing: a further spelling of a missing value, or a list of them.
-    text: a column to keep as text, or a list of them.
+    Parameters
+    ----------
+    path : str or path
+        The file. Its content, not its extension, says what kind it is.
+    sheet : str, optional
+        The name of a workbook's sheet.
+    header_row : int, optional
+        The row that names the columns, counted from 1.
+    separator : str, optional
+        The character between cells, such as ";".
+    decimal : {".", ","}, optional
+        The decimal mark.
+    encoding : str, optional
+        Such as "cp1251". Without it, a file that is not Unicode is read by a guess, with a warning.
+    missing : str, number or list of them, optional
+        Further spellings of a missing value, such as -99.
+    text : str, number or list of them, optional
+        The columns to keep as text.
+
+    Returns
+    -------
+    DataFrame
+        Each column holds numbers or text, with NaN for a missing value. 45% is 0.45.
+
+    Raises
+    ------
+    ValueError
+        If the file is ambiguous or broken. The message names the cell, and the fix.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from aggfit import read_table
+    >>> _ = Path("cars.csv").write_text("name;price;share\nMini;1.250,5;25%\nVan;980;n/a")
+    >>> read_table("cars.csv")
+       name   price  share
+    0  Mini  1250.5   0.25
+    1   Van   980.0    NaN
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal must be "." or ",", not {decimal!r}.')
     if separator is not None and (not isinstance(separator, str) or not re.fullmatch(r'[^"\r\n]', separator)):
         raise ValueError(f'separator must be one character, such as ";", not {separator!r}.')
-    gaps, words = _texts(missing), _texts(text)
+    gaps = _texts(missing)
+    words = _texts(text)
     try:
         rows, separator = _read_rows(Path(path).expanduser(), sheet, encoding, separator)
         layout = find_layout(rows, header_row)
@@ -64,13 +103,7 @@ def read_table(
 
 
 def _texts(values: object) -> set[str]:
-    if values is None:
-        return set()
-    return (
-        set(map(str, values))
-        if isinstance(values, Iterable) and not isinstance(values, str)
-        else {str(values)}
-    )
+    return set() if values is None else set(map(str, one_or_many(values)))
 
 
 def _read_rows(
@@ -81,9 +114,9 @@ def _read_rows(
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     require_size(len(data), "the file")  # a pipe has no size until it is read
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_XLSX_SIGNATURE):
         return read_workbook(data, sheet), None
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(_XLS_SIGNATURE):
         raise ValueError("this is an xls workbook, or one with a password. Save it as a plain xlsx or CSV.")
     if sheet is not None:
         raise ValueError(f"sheet={sheet!r} was given, but this is not a workbook. Leave it out.")
@@ -94,7 +127,8 @@ def _read_body(
     layout: Layout, separator: str | None, decimal: str | None, missing: Collection[str], text: set[str]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table without any last row of totals, and what to warn of."""
-    last, notes = layout.body[-1], []
+    last = layout.body[-1]
+    notes = []
     if len(layout.body) > 2 and _SUMMARY.fullmatch(_label(last)):
         table, doubts = _read_columns(
             replace(layout, body=layout.body[:-1]), separator, decimal, missing, text
@@ -132,5 +166,6 @@ def _summarises(row: Row, layout: Layout, table: pd.DataFrame) -> bool:
         number = parse_number(row.cells[position])
         if number and pd.api.types.is_numeric_dtype(table[name]):
             readings = [[value] for value in (number.point, number.comma) if value is not None]
-            matches.append(np.isclose(readings, [table[name].sum(), table[name].mean()], rtol=0.01).any())
+            summaries = [table[name].sum(), table[name].mean()]
+            matches.append(np.isclose(readings, summaries, rtol=_SUMMARY_ROUNDING).any())
     return bool(2 * sum(matches) > len(matches))

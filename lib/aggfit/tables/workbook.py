@@ -6,13 +6,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
+from openpyxl.cell import ReadOnlyCell
 from openpyxl.utils import range_boundaries
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
-from aggfit.tables.grid import Cell, Row, address, require_cells, require_size, tidy
+from aggfit.tables.grid import MAX_EXACT_INTEGER, Cell, Row, address, require_cells, require_size, tidy
 
 
 def read_workbook(data: bytes, sheet: str | None) -> list[Row]:
@@ -48,9 +49,11 @@ def _reading() -> Iterator[None]:
         ) from error
 
 
-def _scan(page: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
+def _scan(page: ReadOnlyWorksheet) -> Iterator[tuple[int, tuple[ReadOnlyCell, ...]]]:
+    """Each row's number and cells, up to the limit on cells."""
     page.reset_dimensions()  # some programs state them wrongly
-    rows, count = enumerate(page.iter_rows(), start=1), 0
+    rows = enumerate(page.iter_rows(), start=1)
+    count = 0
     while True:
         with _reading():
             row = next(rows, None)
@@ -61,7 +64,7 @@ def _scan(page: Any) -> Iterator[tuple[int, tuple[Any, ...]]]:
         yield row
 
 
-def _choose_sheet(pages: list[Any], name: str | None) -> Any:
+def _choose_sheet(pages: list[ReadOnlyWorksheet], name: str | None) -> ReadOnlyWorksheet:
     if name is not None:
         for page in pages:
             if page.title == name:
@@ -82,11 +85,11 @@ def _choose_sheet(pages: list[Any], name: str | None) -> Any:
     return used[0]
 
 
-def _has_row_of(page: Any, count: int) -> bool:
+def _has_row_of(page: ReadOnlyWorksheet, count: int) -> bool:
     return any(sum(cell.value is not None for cell in cells) >= count for _, cells in _scan(page))
 
 
-def _require_computed(data: bytes, page: Any) -> None:
+def _require_computed(data: bytes, page: ReadOnlyWorksheet) -> None:
     with _reading():
         formulas = load_workbook(io.BytesIO(data), read_only=True)[page.title]
     for (number, results), (_, sources) in zip(_scan(page), _scan(formulas), strict=True):
@@ -105,7 +108,7 @@ def _value(value: object) -> Cell:
             return ""
         case bool():
             return str(value).upper()
-        case int() if abs(value) > 2**53:
+        case int() if abs(value) > MAX_EXACT_INTEGER:
             return str(value)
         case int() | float():
             return float(value)

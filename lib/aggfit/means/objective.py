@@ -1,4 +1,4 @@
-"""What stable weights minimise, for any pattern of missing cells."""
+"""What stable weights minimise: Beliakov's Eq. (3) after g, for any pattern of missing cells."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +8,9 @@ import numpy as np
 
 from aggfit.core.arrays import Bools, Floats, Integers
 from aggfit.means.tiers import row_weights
+
+ROUNDING = 1e-11
+"""The objective can be trusted to this share of the sum of all differences."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,13 @@ class Problem:
 
     @property
     def n(self) -> int:
+        """The number of criteria."""
         return self.present.shape[1]
 
     @cached_property
     def negligible(self) -> float:
         """A change in the objective that is only rounding."""
-        return 1e-11 * float(np.abs(self.differences).sum())
+        return ROUNDING * float(np.abs(self.differences).sum())
 
     def take(self, rows: Bools | Integers | slice, columns: Bools | slice = slice(None)) -> Self:
         return type(self)(self.differences[rows][:, columns], self.present[rows][:, columns])
