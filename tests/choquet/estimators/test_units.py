@@ -1,8 +1,11 @@
 """The criteria's unit, and the size of C, must not decide what is learned."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import QuantileRegressor
 
 from aggfit import ChoquetRanker, ChoquetRegressor, StableMeanRegressor
 
@@ -47,3 +50,14 @@ def test_stable_weights_too(unit):
     gappy = np.where(np.random.default_rng(2).random(X.shape) < 0.1, np.nan, X)
     expected, found = (StableMeanRegressor(backend="open").fit(s * gappy, s * NOISY) for s in (1, unit))
     assert found.model_.weights.tolist() == pytest.approx(expected.model_.weights.tolist(), abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["reweighted_l2", "l1", "l2"])
+@pytest.mark.parametrize(("C", "unit"), [(1e6, 1), (1e6, 1e4), (1e15, 1)])
+def test_a_huge_C_gives_the_least_absolute_deviations(method, C, unit):
+    fitted = ChoquetRegressor(method=method, C=C, backend="open").fit(unit * X, NOISY)
+    subsets = [list(subset) for size in range(1, 5) for subset in combinations(range(4), size)]
+    minima = np.column_stack([X[:, subset].min(axis=1) for subset in subsets])
+    least = np.abs(QuantileRegressor(alpha=0).fit(minima, NOISY).predict(minima) - NOISY).sum()
+    assert np.abs(fitted.predict(unit * X) - NOISY).sum() == pytest.approx(least, rel=1e-4)
+    assert fitted.report_.objective == pytest.approx(C * least / NOISY.std(), rel=1e-3)

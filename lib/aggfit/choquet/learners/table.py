@@ -18,6 +18,9 @@ LEARNERS: dict[str, Learner] = {
     "search": search.LEARNER,
 }
 
+_LARGEST_C = 1e8
+"""For a typical weight of 1. The loss is piecewise linear, so from some C on the masses stay the same.
+A C past this would only make the programs too badly scaled to solve."""
 _VISIBLE_VIOLATION = 1e-7
 """As a share of the total mass. It is a tenth of what `ChoquetModel.is_monotone` lets pass."""
 
@@ -31,13 +34,21 @@ def learn(examples: Examples, Cs: Sequence[float], settings: Settings) -> list[F
 
     # A learner sees criteria on a scale of length 1. That is the same problem, with other masses and C.
     penalty_unit = examples.unit**learner.penalty_degree
-    distinct = sorted(set(Cs))
-    fits = algorithm(examples.in_own_unit(), [C * penalty_unit for C in distinct], settings)
-    by_C = {}
-    for C, fit in zip(distinct, fits, strict=True):
-        fit = replace(fit, masses=fit.masses / examples.unit, objective=fit.objective / penalty_unit)
-        by_C[C] = _without_violations(fit) if settings.monotone else fit
-    return [by_C[C] for C in Cs]
+    largest_C = _LARGEST_C / float(np.median(examples.weight))
+    given_Cs = [C * penalty_unit for C in Cs]
+    solved_Cs = sorted({min(C, largest_C) for C in given_Cs})
+    solved = dict(zip(solved_Cs, algorithm(examples.in_own_unit(), solved_Cs, settings), strict=True))
+
+    fits = []
+    for C in given_Cs:
+        fit = solved[min(C, largest_C)]
+        fit = replace(fit, masses=fit.masses / examples.unit)
+        unpaid = (
+            (C - largest_C) * examples.loss(fit.gaps(examples)) if learner.takes_C and largest_C < C else 0
+        )
+        fit = replace(fit, objective=(fit.objective + unpaid) / penalty_unit)
+        fits.append(_without_violations(fit) if settings.monotone else fit)
+    return fits
 
 
 def _without_violations(fit: Fit) -> Fit:

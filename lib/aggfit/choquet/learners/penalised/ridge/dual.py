@@ -64,7 +64,7 @@ class BoxDual:
         slack = self._slack(gram, alpha, intercept)
         room = np.where(slack > 0, alpha - self.lower, self.upper - alpha).clip(max=1e30)
         error = np.minimum(np.abs(slack), room * gram.diagonal()).max()
-        terms = np.abs(alpha).sum() * gram.diagonal().mean()
+        terms = (np.abs(gram) @ np.abs(alpha)).max()
         return bool(terms > _HUGE_TERMS or (terms > _LARGE_TERMS and error > _GAP_ERROR))
 
     def solve_in_primal(
