@@ -35,7 +35,7 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
-	missing-data literal larger sensitivity extended beyond bench site supplement audit pins oldest
+	missing-data literal larger sensitivity extended beyond bench noisy-tables site supplement audit pins oldest
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
 	$(EXECUTE) $(PAPERS) $(OPTIONS)
@@ -98,6 +98,9 @@ beyond: $(ENV_READY) ## Compare the search, ensembles and chosen questions with 
 
 bench: $(ENV_READY) ## Measure speed and memory; CASES= picks some
 	$(PYTHON) -m analysis.benchmarks $(CASES)
+
+noisy-tables: $(ENV_READY) ## Compare the default ranker with least squares on noisy tables
+	$(PYTHON) -m analysis.noisy_tables
 
 site: $(ENV_READY) ## Build the notebooks and the manual as one offline site
 	$(PYTHON) -m analysis.site

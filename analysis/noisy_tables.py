@@ -1,6 +1,7 @@
 """Does the default ranker keep up with least squares on noisy tables with a few ordered classes?
 
-`python -m analysis.noisy_tables [seed ...]` prints the share of held-out pairs that each misorders.
+`python -m analysis.noisy_tables [seed ...]` prints the share of held-out pairs that each misorders. With the
+default seeds it also writes them to figures/benchmarks.
 """
 
 import sys
@@ -19,6 +20,13 @@ from aggfit.choquet.diagnostics import CriteriaWarning
 from aggfit.core.arrays import Floats
 from aggfit.evaluation.heldout import misordered
 from aggfit.evaluation.ranking import Ranking
+from analysis import ROOT
+from analysis.reporting import tables
+
+_BACKEND = "open"
+_RECORDED_SEEDS = [11, 12, 13]
+"""None of them was used in designing the ranker's rule for settling on a weighted sum."""
+_STEM = ROOT / "figures" / "benchmarks" / "noisy_tables"
 
 Table = tuple[str, Floats, Floats, int]
 """A name, the criteria, the classes, and the number of rows to train on."""
@@ -56,10 +64,23 @@ def held_out_errors(table: Table, seed: int) -> dict[str, float]:
     _, X, y, rows = table
     train, test, y_train, y_test = train_test_split(X, y, train_size=rows, random_state=seed)
     errors = {}
-    for name, model in (("ranker", ChoquetRanker(backend="open")), ("least squares", LinearRegression())):
+    for name, model in (("ranker", ChoquetRanker(backend=_BACKEND)), ("least squares", LinearRegression())):
         wrong, pairs = misordered(Ranking.of(y_test, len(test)), model.fit(train, y_train).predict(test))
         errors[name] = float(100 * wrong.sum() / pairs.sum())
     return errors
+
+
+def _save(by_table: pd.DataFrame, seeds: list[int]) -> None:
+    title = (
+        "Percent of held-out pairs out of order, with a tie as half, for the default ranker on open solvers "
+        f"and for least squares. Each is a mean over the seeds {', '.join(map(str, seeds))}, and "
+        '"most behind" is the most that the ranker trails in one seed. Targets are cut into a few classes. '
+        "The simulated ones are noisy weighted sums. The real tables come with scikit-learn and "
+        "vega_datasets, and 70% of their rows are for training."
+    )
+    tidy = by_table.reset_index().assign(trials=len(seeds), backend=_BACKEND)
+    readable = by_table.map("{:z.1f}".format).reset_index()
+    tables.save(_STEM, tidy, readable, title, tex=False)
 
 
 def main(seeds: list[int]) -> None:
@@ -73,7 +94,9 @@ def main(seeds: list[int]) -> None:
     by_table = results.groupby("table", sort=False).mean()
     by_table["most behind"] = (results["ranker"] - results["least squares"]).groupby(results["table"]).max()
     print(by_table.round(2).to_string())
+    if seeds == _RECORDED_SEEDS:
+        _save(by_table, seeds)
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or [11, 12, 13])
+    main([int(seed) for seed in sys.argv[1:]] or _RECORDED_SEEDS)
