@@ -12,9 +12,9 @@ import numpy as np
 from aggfit.choquet.capacity.chain import Chains
 from aggfit.choquet.capacity.coalitions import Coalitions, blocks
 from aggfit.choquet.capacity.transforms import subset_sum
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Integers
 from aggfit.core.compiled import compiled
-from aggfit.core.display import term_name
+from aggfit.core.display import criterion_name, term_name
 
 _MOST_ROWS_THAT_COUNT = 1000
 """Many rows must not make a sparse model of many criteria allocate a table of 2ⁿ values."""
@@ -29,6 +29,10 @@ class Terms(ABC):
     @abstractmethod
     def columns(self, X: Floats, members: Bools) -> Floats:
         """φ(X), with a row for each alternative and a column for each coalition."""
+
+    @abstractmethod
+    def slopes(self, X: Floats, members: Bools, masses: Floats) -> Floats:
+        """The derivative of each row's score in each criterion."""
 
     @abstractmethod
     def name(self, coalition: Sequence[Hashable]) -> str:
@@ -62,11 +66,65 @@ class Minima(Terms):
         by_criterion = np.array(X.T, dtype=float, order="C")
         return _minima(by_criterion, np.ascontiguousarray(members)).T
 
+    def slopes(self, X: Floats, members: Bools, masses: Floats) -> Floats:
+        """A term's mass goes to its lowest criterion. Those that tie share it."""
+        return _slopes_of_minima(np.ascontiguousarray(X), *_as_lists(members), np.ascontiguousarray(masses))
+
     def name(self, coalition: Sequence[Hashable]) -> str:
         return term_name(coalition)
 
 
+class Products(Terms):
+    """φ_A(x) = Π_{i∈A} x_i, for x in [0, 1]: the multilinear model of Herin's conclusion.
+
+    It agrees with the Choquet integral at the cube's corners, so it has the same indices and monotonicity.
+    """
+
+    def columns(self, X: Floats, members: Bools) -> Floats:
+        products = np.ones((len(members), len(X)))
+        for column, holding in zip(X.T, members.T, strict=True):
+            products[holding] *= column
+        return products.T
+
+    def slopes(self, X: Floats, members: Bools, masses: Floats) -> Floats:
+        """The score is linear in each criterion: its slope is the terms that hold it, without it."""
+        slopes = np.empty(X.shape)
+        for i, holding in enumerate(members.T):
+            partners = members[holding]
+            partners[:, i] = False
+            slopes[:, i] = self.scores(X, partners, masses[holding])
+        return slopes
+
+    def name(self, coalition: Sequence[Hashable]) -> str:
+        return "·".join(map(criterion_name, coalition))
+
+
 MINIMA = Minima()
+PRODUCTS = Products()
+TERMS: dict[str, Terms] = {"min": MINIMA, "product": PRODUCTS}
+
+
+def _as_lists(members: Bools) -> tuple[Integers, Integers]:
+    """Term t holds `criteria[starts[t]:starts[t + 1]]`."""
+    starts = np.r_[0, np.cumsum(members.sum(axis=1))]
+    return starts, np.nonzero(members)[1].copy()
+
+
+@compiled()
+def _slopes_of_minima(X: Floats, starts: Integers, criteria: Integers, masses: Floats) -> Floats:
+    slopes = np.zeros(X.shape)
+    for row in range(len(X)):
+        for term in range(len(masses)):
+            least = np.inf
+            ties = 1
+            for k in range(starts[term], starts[term + 1]):
+                value = X[row, criteria[k]]
+                ties = 1 if value < least else ties + (value == least)
+                least = min(least, value)
+            for k in range(starts[term], starts[term + 1]):
+                if X[row, criteria[k]] == least:
+                    slopes[row, criteria[k]] += masses[term] / ties
+    return slopes
 
 
 @compiled()
