@@ -1,6 +1,7 @@
 """Learn how people combine criteria into one judgement."""
 
 from aggfit import _moved, plots  # noqa: F401
+from aggfit.choquet.constraints.expert import Importance, Interaction
 from aggfit.choquet.estimators.comparison import compare_with_weighted_sum
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
@@ -19,6 +20,8 @@ __all__ = [
     "ChoquetRanker",
     "ChoquetRegressor",
     "CriteriaScaler",
+    "Importance",
+    "Interaction",
     "StableMean",
     "StableMeanRegressor",
     "compare_with_weighted_sum",

@@ -148,6 +148,9 @@ class LastCountsMost:
     def rows(self, coalitions):
         return sparse.csr_array(self.row(coalitions.members)[None])
 
+    def needed_terms(self, n):
+        return np.eye(n, dtype=bool)
+
     def violated(self, members, masses):
         rows = self.row(members)[None]
         return rows[rows @ masses < -1e-9]

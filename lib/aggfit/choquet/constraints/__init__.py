@@ -16,3 +16,6 @@ class Constraints(Protocol):
 
     def violated(self, members: Bools, masses: Floats) -> Floats:
         """Some rows that these masses break, the worst among them, with a column for each term."""
+
+    def needed_terms(self, n: int) -> Bools:
+        """Terms on which the rows can be met. A learner that picks its own must have these on offer."""

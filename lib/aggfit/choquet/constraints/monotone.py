@@ -43,6 +43,9 @@ class Monotonicity:
         rows = tightest_rows(members, masses, self.exact_partners).astype(float)
         return rows[rows @ masses < -_TOLERANCE]
 
+    def needed_terms(self, n: int) -> Bools:
+        return np.eye(n, dtype=bool)
+
     def shortfalls(self, members: Bools, masses: Floats) -> Floats:
         """How much each criterion's own mass must rise for all its rows to hold."""
         rows = tightest_rows(members, masses, self.exact_partners)

@@ -46,6 +46,9 @@ class Fit:
     def gaps(self, examples: Examples) -> Floats:
         return examples.gaps(self.members, self.masses) + self.intercept
 
+    def is_zero(self, examples: Examples) -> bool:
+        return bool(np.abs(self.masses).sum() * examples.spread <= _NO_GAP)
+
     def learned_nothing(self, examples: Examples) -> bool:
         """Whether the masses total about zero, or less, so that normalising them would magnify noise."""
         total = self.masses.sum()

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from aggfit.choquet.constraints.monotone import Monotonicity
+from aggfit.choquet.constraints.bounds import Bound
 from aggfit.choquet.learners import search
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised import l1, l2, reweighted
+from aggfit.choquet.learners.repair import repaired
 
 LEARNERS: dict[str, Learner] = {
     "reweighted_l2": reweighted.LEARNER,
@@ -21,12 +22,27 @@ LEARNERS: dict[str, Learner] = {
 _LARGEST_C = 1e8
 """For a typical weight of 1. The loss is piecewise linear, so from some C on the masses stay the same.
 A C past this would only make the programs too badly scaled to solve."""
-_VISIBLE_VIOLATION = 1e-7
-"""As a share of the total mass. It is a tenth of what `ChoquetModel.is_monotone` lets pass."""
 
 
 def learn(examples: Examples, Cs: Sequence[float], settings: Settings) -> list[Fit]:
     """One fit for each C. Fits of the same examples share work, but never change each other's answer."""
+    fits = _solve(examples, Cs, settings)
+    if not settings.constraints or settings.monotone:
+        return fits
+
+    # Bounds are shares of the total mass, so masses with a total of zero or less can evade them.
+    # Where only the constraints led to that, ask too that no importance exceed 1, which forbids it.
+    at_most_one = [Bound({(i,): -1.0}, least=-1.0) for i in range(examples.n)]
+    guarded = replace(settings, constraints=(*settings.constraints, *at_most_one))
+    for k, C in enumerate(Cs):
+        if fits[k].learned_nothing(examples) and not fits[k].is_zero(examples):
+            (free,) = _solve(examples, [C], replace(settings, constraints=()))
+            if not free.learned_nothing(examples):
+                (fits[k],) = _solve(examples, [C], guarded)
+    return fits
+
+
+def _solve(examples: Examples, Cs: Sequence[float], settings: Settings) -> list[Fit]:
     learner = LEARNERS[settings.method]
     algorithm = learner.literal if settings.formulation == "literal" else learner.fast
     assert algorithm is not None, "the estimator checks that there is such a formulation"
@@ -47,15 +63,5 @@ def learn(examples: Examples, Cs: Sequence[float], settings: Settings) -> list[F
             (C - largest_C) * examples.loss(fit.gaps(examples)) if learner.takes_C and largest_C < C else 0
         )
         fit = replace(fit, objective=(fit.objective + unpaid) / penalty_unit)
-        fits.append(_without_violations(fit) if settings.monotone else fit)
+        fits.append(repaired(fit, examples, settings))
     return fits
-
-
-def _without_violations(fit: Fit) -> Fit:
-    """A solver's tolerance is relative to its own program. Where it shows, raise a criterion's own mass."""
-    shortfalls = Monotonicity().shortfalls(fit.members, fit.masses)
-    short = shortfalls > _VISIBLE_VIOLATION * abs(fit.masses.sum())
-    singles = np.eye(len(shortfalls), dtype=bool)
-    return replace(
-        fit, members=np.r_[fit.members, singles[short]], masses=np.r_[fit.masses, shortfalls[short]]
-    )

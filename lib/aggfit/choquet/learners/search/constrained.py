@@ -5,7 +5,9 @@ import numpy as np
 from aggfit.backends import Program, Solver
 from aggfit.choquet.constraints import Constraints
 from aggfit.choquet.constraints.monotone import Monotonicity
+from aggfit.choquet.constraints.nearest import cutting_planes, violated_rows
 from aggfit.choquet.learners.contract import Settings
+from aggfit.choquet.learners.repair import offered_terms
 from aggfit.choquet.learners.search.stepwise import LeastSquares
 from aggfit.core.arrays import Bools, Floats
 
@@ -14,31 +16,23 @@ _NEGLIGIBLE = 1e-5
 """A mass below this share of the total size is what an interior-point solver leaves of zero."""
 _JITTER = 1e-9
 """Added to the Hessian's diagonal, since columns may be dependent."""
+_SMALL_SHARES = (1e-4, 1e-3, 3e-3, 1e-2, 2e-2)
+"""A constrained fit tries in turn to do without the masses below each of these shares of the total size."""
+_SPARED_SHARE = 2e-3
+"""It may give up this share of the variance that it explains for that."""
 
 
 def best_masses(
     problem: LeastSquares, members: Bools, settings: Settings, solver: Solver
 ) -> tuple[Bools, Floats]:
-    """The terms and their masses. Single criteria may join, to make up for negative terms that hold them."""
+    """The terms and their masses. Others may join, where monotonicity or a constraint needs them."""
     masses = problem.solve(members)
-    families: list[Constraints] = [MONOTONICITY] if settings.monotone else []
-    families += settings.constraints
-    if not masses.any() or not (settings.constraints or (settings.monotone and (masses < 0).any())):
-        return members, masses
-
-    members, masses = with_singles_first(members, masses)
-    n = members.shape[1]
     unit = np.abs(masses).sum()
-    movable = masses != 0
-    movable[:n] |= members[masses < 0].any(axis=0) | bool(settings.constraints)
-    masses = _least_squares_under(families, problem, members, masses / unit, movable, unit, solver)
-
-    if settings.monotone:
-        # Make good what the solver's tolerance left, so that monotonicity holds to rounding.
-        masses[np.abs(masses) < _NEGLIGIBLE] = 0
-        masses[:n] += MONOTONICITY.shortfalls(members, masses)
-    kept = np.abs(masses) > 1e-14
-    return members[kept], unit * masses[kept]
+    if settings.monotone and (masses < 0).any():
+        members, masses = _monotone_masses(problem, members, masses, solver)
+    if masses.any() and violated_rows(settings.constraints, members, masses / unit):
+        members, masses = _constrained_masses(problem, members, unit, settings, solver)
+    return members, masses
 
 
 def with_singles_first(members: Bools, masses: Floats) -> tuple[Bools, Floats]:
@@ -47,6 +41,54 @@ def with_singles_first(members: Bools, masses: Floats) -> tuple[Bools, Floats]:
     own_masses = masses[is_single] @ members[is_single]
     singles = np.eye(members.shape[1], dtype=bool)
     return np.vstack([singles, members[~is_single]]), np.r_[own_masses, masses[~is_single]]
+
+
+def _monotone_masses(
+    problem: LeastSquares, members: Bools, masses: Floats, solver: Solver
+) -> tuple[Bools, Floats]:
+    """From the free optimum. Single criteria may join, to make up for negative terms that hold them."""
+    members, masses = with_singles_first(members, masses)
+    n = members.shape[1]
+    unit = np.abs(masses).sum()
+    movable = masses != 0
+    movable[:n] |= members[masses < 0].any(axis=0)
+    masses = _least_squares_under([MONOTONICITY], problem, members, masses / unit, movable, unit, solver)
+
+    # Make good what the solver's tolerance left, so that monotonicity holds to rounding.
+    masses[np.abs(masses) < _NEGLIGIBLE] = 0
+    masses[:n] += MONOTONICITY.shortfalls(members, masses)
+    kept = np.abs(masses) > 1e-14
+    return members[kept], unit * masses[kept]
+
+
+def _constrained_masses(
+    problem: LeastSquares, members: Bools, unit: float, settings: Settings, solver: Solver
+) -> tuple[Bools, Floats]:
+    """The best masses on these terms and those on offer, less the small ones that the fit can spare.
+
+    They meet the constraints to the solver's tolerance, and `learn` then makes that exact.
+    """
+    families = [*settings.constraints, MONOTONICITY] if settings.monotone else [*settings.constraints]
+
+    def fitted(terms: Bools) -> Floats:
+        free = problem.solve(terms) / unit
+        movable = np.ones(len(terms), dtype=bool)
+        return unit * _least_squares_under(families, problem, terms, free, movable, unit, solver)
+
+    members = np.unique(np.vstack([members, offered_terms(members.shape[1], settings)]), axis=0)[::-1]
+    masses = fitted(members)
+    # A bound on a share of the total pulls a little on every mass, so few come out as zero.
+    least = problem.unexplained(members, masses)
+    bearable = least + _SPARED_SHARE * (1 - least)
+    for small in _SMALL_SHARES:
+        kept = np.abs(masses) > small * np.abs(masses).sum()
+        if kept.any() and not kept.all():
+            refitted = fitted(members[kept])
+            if problem.unexplained(members[kept], refitted) <= bearable:
+                members = members[kept]
+                masses = refitted
+    kept = np.abs(masses) > _NEGLIGIBLE * unit
+    return members[kept], masses[kept]
 
 
 def _least_squares_under(
@@ -58,18 +100,15 @@ def _least_squares_under(
     unit: float,
     solver: Solver,
 ) -> Floats:
-    """From the free optimum, add violated rows until there is no new one. Masses are in this `unit`."""
+    """The best masses that meet the rows, given the free optimum. Both are in this `unit`."""
     length = np.linalg.norm(problem.target)
     columns = problem.columns(members[movable]) * unit / length
     hessian = columns.T @ columns
     hessian += _JITTER * np.trace(hessian) / len(hessian) * np.eye(len(hessian))
     cost = -columns.T @ problem.target / length
 
-    rows: dict[bytes, Floats] = {}
-    while True:
-        violated = {row.tobytes(): row for family in families for row in family.violated(members, masses)}
-        if violated.keys() <= rows.keys():
-            return masses
-        rows |= violated
-        matrix = np.array(list(rows.values()))[:, movable]
-        masses[movable] = solver.solve(Program(cost, -np.inf, np.inf, matrix, 0.0, None, hessian)).x
+    def solve(rows: Floats) -> Floats:
+        masses[movable] = solver.solve(Program(cost, -np.inf, np.inf, rows[:, movable], 0.0, None, hessian)).x
+        return masses
+
+    return cutting_planes(families, members, masses, solve)

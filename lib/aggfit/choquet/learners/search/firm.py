@@ -10,8 +10,10 @@ import numpy as np
 from scipy.special import expit
 
 from aggfit.backends import Solver
+from aggfit.choquet.constraints.nearest import with_terms
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples
+from aggfit.choquet.learners.repair import offered_terms
 from aggfit.choquet.learners.search.constrained import best_masses, with_singles_first
 from aggfit.choquet.learners.search.stepwise import LeastSquares
 from aggfit.core.arrays import Bools, Floats
@@ -32,7 +34,9 @@ def keep_firm_comparisons(
     firm = examples.take(examples.weight >= FIRM_WEIGHT * np.quantile(examples.weight, 0.5, method="lower"))
     if not firm.two_sided.any() and (firm.gaps(members, masses) > 0).all():
         return members, masses
-    return _logistic_fit(examples, with_singles_first(members, masses)[0], settings, solver)
+    members, masses = with_singles_first(members, masses)
+    members, masses = with_terms(members, masses, offered_terms(examples.n, settings))
+    return _logistic_fit(examples, members, settings, solver)
 
 
 def _logistic_fit(
