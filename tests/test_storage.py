@@ -75,7 +75,7 @@ def test_a_refusal_leaves_the_old_file(model, message, tmp_path):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        (NAMES[0], '"version": 1', '"version": 2', "version 2.*newer.*Upgrade"),
+        (NAMES[0], '"version": 1', '"version": 3', "version 3.*newer.*Upgrade"),
         (NAMES[0], '"version": 1', '"version": true', "damaged.*version"),
         (NAMES[0], '"aggfit"', '"other"', "not a saved aggfit model"),
         (NAMES[0], "}}}\n}", "", "not JSON"),

@@ -19,6 +19,14 @@ MONOTONICITY_NOTES = {
     None: "Monotonicity is unknown: the model is too large to check in full.",
 }
 SCALER_NOTE = "Each criterion is first scaled to [0, 1], where 1 is best."
+CURVES_NOTE = (
+    "u(name) is that criterion's utility, from 0 to 1: its value after the scaler and its own curve. "
+    "plots.plot_curves draws the curves."
+)
+GAP_NOTES = {
+    "stable": "A missing criterion takes the value that the whole row then scores, so it pulls neither way.",
+    "average": "A missing criterion takes its average value.",
+}
 
 
 def text(value: object) -> str:

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.exceptions import DataConversionWarning
 
-from aggfit.core.arrays import Floats, RowLike, TableLike, VectorLike
+from aggfit.core.arrays import Bools, Floats, RowLike, TableLike, VectorLike
 
 Criteria = tuple[Hashable, ...]
 
@@ -33,17 +33,26 @@ def criteria_matrix(
         columns = [_numbers(column, f"{name}, column {label!r},") for label, column in table.items()]
         matrix = np.column_stack(columns)
 
-    bad = np.isinf(matrix) if allow_missing else ~np.isfinite(matrix)
-    if bad.any():
-        row, column = np.argwhere(bad)[0]
-        where = f"row {label_at(table.index, row)!r}, column {label_at(table.columns, column)!r}"
-        if np.isinf(matrix[row, column]):
-            raise ValueError(f"{name} has an infinity in {where}. Replace it with a finite number.")
-        raise ValueError(
-            f"{name} has a missing value (NaN) in {where}. Fill it in or drop the row; "
-            "StableMeanRegressor is the model for tables with gaps."
-        )
+    refuse_cells(np.isinf(matrix) if allow_missing else ~np.isfinite(matrix), matrix, table, name)
     return matrix, tuple(table.columns.tolist())
+
+
+def refuse_cells(bad: Bools, matrix: Floats, table: pd.DataFrame, name: str) -> None:
+    """Name the first of these gaps or infinities, if there is one. `matrix` holds the table's numbers."""
+    if not bad.any():
+        return
+    row, column = np.argwhere(bad)[0]
+    where = cell_name(table, row, column)
+    if np.isinf(matrix[row, column]):
+        raise ValueError(f"{name} has an infinity in {where}. Replace it with a finite number.")
+    raise ValueError(
+        f"{name} has a missing value (NaN) in {where}. Fill it in or drop the row; for tables with gaps, "
+        'fit with missing="stable" or missing="average", or use StableMeanRegressor.'
+    )
+
+
+def cell_name(table: pd.DataFrame, row: int, column: int) -> str:
+    return f"row {label_at(table.index, row)!r}, column {label_at(table.columns, column)!r}"
 
 
 def criteria_table(
@@ -84,6 +93,24 @@ def as_row(x: TableLike | RowLike) -> TableLike | None:
     if isinstance(x, np.ndarray):
         return x[np.newaxis] if x.ndim == 1 else None
     return [x] if isinstance(x, list | tuple) and x and np.ndim(x[0]) == 0 else None
+
+
+def as_rows(X: TableLike | RowLike) -> TableLike:
+    """X, or a table of one row if X is a single alternative."""
+    row = as_row(X)
+    return X if row is None else row
+
+
+def finite_array(given: object, name: str, count: int | None = None) -> Floats:
+    """A parameter as a new array of `count` finite numbers, or of one number with no axis."""
+    try:
+        numbers = np.array(given, dtype=float)
+    except (TypeError, ValueError):
+        numbers = np.array(np.nan)
+    if numbers.shape != (() if count is None else (count,)) or not np.isfinite(numbers).all():
+        rule = "a finite number" if count is None else f"{count} finite number(s)"
+        raise ValueError(f"{name} must be {rule}, not {given!r}.")
+    return numbers
 
 
 def one_or_many(given: object) -> list[Hashable]:

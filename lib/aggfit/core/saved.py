@@ -19,7 +19,7 @@ from aggfit.core.atomic import write_text
 from aggfit.core.inputs import Criteria, criteria_tuple
 
 FORMAT = "aggfit"
-NEWEST_VERSION = 1
+NEWEST_VERSION = 2
 
 Fields = dict[str, Any]
 """A JSON object. In a file that is being read, a value may be anything."""
@@ -106,6 +106,12 @@ def as_list(value: object, name: str) -> list[Any]:
     if not isinstance(value, list):
         raise ValueError(f"{name!r} must be a list")
     return value
+
+
+def as_number(value: object, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        raise ValueError(f"{name!r} must be a finite number")
+    return float(value)
 
 
 def as_numbers(value: object, name: str, count: int) -> Floats:

@@ -10,12 +10,20 @@ import pandas as pd
 
 from aggfit.core import display, saved
 from aggfit.core.arrays import Floats, RowLike, TableLike
-from aggfit.core.inputs import Criteria, as_row, criteria_index, criteria_table, criteria_tuple, one_or_many
+from aggfit.core.inputs import (
+    Criteria,
+    as_row,
+    as_rows,
+    criteria_index,
+    criteria_table,
+    criteria_tuple,
+    one_or_many,
+)
 from aggfit.core.parameters import require_criteria
 from aggfit.means.generators import GeneratorLike, as_generator, weighted_terms
 from aggfit.means.tiers import row_weights
 from aggfit.scaling.fields import scaler_fields, scaler_from_fields
-from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, scaled_matrix
+from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, require_no_shapes, scaled_matrix
 
 SUM_ROUNDING = 1e-12
 """Weights whose sum is this near 1 are not rescaled, or a saved model would change at each load."""
@@ -60,6 +68,7 @@ class StableMean:
     ) -> None:
         self.criteria = criteria_tuple(_default_criteria(weights) if criteria is None else criteria)
         require_fitted_scaler(scaler, self.criteria)
+        require_no_shapes(scaler)
         self.generator = generator
         self.scaler = scaler
         self._g = as_generator(generator)
@@ -129,6 +138,26 @@ class StableMean:
         scores[scored] = self._g.mean(matrix[scored], weights[scored])
         return scores if row is None else float(scores[0])
 
+    def predict(self, X: TableLike | RowLike) -> Floats:
+        """The score of each row, as the regressor that fitted this mean predicts it.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            As for calling the model. One alternative counts as a table of one row.
+
+        Returns
+        -------
+        array
+            NaN for a row with nothing present.
+
+        Examples
+        --------
+        >>> StableMean({"exam": 3, "interview": 1}).predict([[1, 0], [None, 0.5]]).tolist()
+        [0.75, 0.5]
+        """
+        return self(as_rows(X))
+
     def explain(self, x: RowLike, versus: RowLike | None = None) -> pd.Series:
         """Split a score, or a lead over another alternative, among the criteria.
 
@@ -181,7 +210,7 @@ class StableMean:
             "generator": self.generator if isinstance(self.generator, str) else float(self.generator),
             "weights": self._tiers[0].tolist(),
             "fallback_weights": self._tiers[1:].tolist(),
-            "scaler": scaler_fields(self.scaler),
+            "scaler": scaler_fields(self.scaler, version=1),
         }
         saved.write(path, self.criteria, fields, version=1)
 
@@ -212,13 +241,13 @@ class StableMean:
     def _read(self, X: TableLike, name: str) -> tuple[Floats, Floats, Floats]:
         """X scaled, g of that, and each row's weights."""
         table = criteria_table(X, name=name, criteria=self.criteria)
-        matrix = scaled_matrix(table, self.criteria, self.scaler, name=name, allow_missing=True)
+        used = self._tiers.sum(axis=0) > 0
+        matrix = scaled_matrix(table, self.criteria, self.scaler, name=name, allow_missing=True, watched=used)
         transformed = self._g.transform(matrix, self.criteria, table.index)
         return matrix, transformed, row_weights(self._tiers, ~np.isnan(matrix))
 
     def _terms(self, x: RowLike, name: str) -> Floats:
-        row = as_row(x)
-        _, transformed, weights = self._read(x if row is None else row, name)
+        _, transformed, weights = self._read(as_rows(x), name)
         if len(weights) != 1:
             raise ValueError(f"{name} must be one alternative, but has {len(weights)} rows.")
         if not weights.any():
@@ -233,7 +262,7 @@ def mean_from_fields(fields: saved.Fields) -> StableMean:
     """The model that `StableMean.save` wrote."""
     criteria = saved.criteria_of(fields)
     saved.require_fields(fields, "scaler", "generator", "weights", "fallback_weights")
-    scaler = scaler_from_fields(fields["scaler"], criteria)
+    scaler = scaler_from_fields(fields["scaler"], criteria, fields["version"])
     stored = [fields["weights"], *saved.as_list(fields["fallback_weights"], "fallback_weights")]
     tiers = [saved.as_numbers(tier, "weights", len(criteria)) for tier in stored]
     for tier in tiers:

@@ -1,6 +1,7 @@
 """Learn a stable mean from scores, with any pattern of missing cells."""
 
 import warnings
+from os import PathLike
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,8 @@ from aggfit.means.generators import GeneratorLike, as_generator
 from aggfit.means.model import StableMean
 from aggfit.means.objective import Problem, Weights
 from aggfit.means.observations import Observations, warn_if_off_scale
-from aggfit.scaling.scaler import CriteriaScaler, fit_criteria
+from aggfit.scaling.scaler import CriteriaScaler, fit_criteria, require_no_shapes
+from aggfit.scaling.unseen import quiet_about_range
 
 _LP_BACKENDS = tuple(name for name in BACKENDS if name != "piqp")
 _REFIT_TOL = 1e-5
@@ -161,6 +163,24 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
             raise ValueError("X has no row to score. Give rows with a value and a positive sample_weight.")
         return float(r2_score(target[scored], predicted[scored], sample_weight=weight[scored]))
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted mean as JSON. `aggfit.load(path).predict` then predicts as this estimator does.
+
+        Parameters
+        ----------
+        path : str or path
+            The file is replaced in one step, or left as it was. Missing folders are made.
+
+        Examples
+        --------
+        >>> import aggfit
+        >>> StableMeanRegressor().fit([[0.2, 0.6], [1.0, 0.2]], [0.3, 0.8]).save("mean.json")
+        >>> aggfit.load("mean.json").predict([[1, 0]]).round(2).tolist()
+        [0.75]
+        """
+        check_is_fitted(self, "model_")
+        self.model_.save(path)
+
     def weight_intervals(
         self,
         X: TableLike,
@@ -234,6 +254,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         solver = Solver(self.backend)
         table = criteria_table(X)
         matrix, criteria, scaler = fit_criteria(self, table, allow_missing=True)
+        require_no_shapes(scaler)
         target = target_vector(y, len(matrix))
         observations = Observations.of(
             matrix, target, generator, criteria, table.index, scaled=scaler is not None
@@ -252,7 +273,9 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         )
         if not found.converged:
             self._warn_unconverged("The fit")
-        warn_if_off_scale(matrix, target, self.model_(table))
+        with quiet_about_range():  # the scaler has warned of values outside its bounds
+            fitted = self.model_(table)
+        warn_if_off_scale(matrix, target, fitted)
         return problem
 
     def _warn_unconverged(self, subject: str) -> None:

@@ -1,5 +1,6 @@
 """Put criteria on the common scale that an aggregation function needs."""
 
 from aggfit.scaling.scaler import CriteriaScaler
+from aggfit.scaling.unseen import OutOfRangeWarning
 
-__all__ = ["CriteriaScaler"]
+__all__ = ["CriteriaScaler", "OutOfRangeWarning"]

@@ -1,11 +1,16 @@
 """A criterion's curve: what each of its scaled values is worth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from aggfit.core.arrays import Floats
+from aggfit.core.arrays import Bools, Floats
+from aggfit.core.inputs import finite_array
+from aggfit.scaling.scaler import CriteriaScaler
+
+UNIT_ROUNDING = 1e-9
+"""How far rounding may carry a knot or a utility past an end of [0, 1]."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,3 +30,35 @@ def apply_curves(curves: Sequence[Curve] | None, scaled: Floats) -> Floats:
     if curves is None:
         return scaled
     return np.column_stack([curve(column) for curve, column in zip(curves, scaled.T, strict=True)])
+
+
+def outside_unit_range(values: Floats) -> Bools:
+    return (values < -UNIT_ROUNDING) | (values > 1 + UNIT_ROUNDING)
+
+
+def checked_curves(curves: Iterable[Curve], scaler: CriteriaScaler | None) -> tuple[Curve, ...]:
+    """A model's `curves` argument, copied."""
+    if scaler is None:
+        raise ValueError("curves need a scaler, since they start from values scaled to [0, 1].")
+    given = list(curves) if isinstance(curves, Iterable) else []
+    if len(given) != len(scaler.criteria_) or not all(isinstance(curve, Curve) for curve in given):
+        raise ValueError(
+            f"curves must hold a Curve for each of the {len(scaler.criteria_)} criteria, in order."
+        )
+    checked = []
+    for criterion, curve in zip(scaler.criteria_, given, strict=True):
+        name = f"The curve of {criterion!r}"
+        knots = finite_array(curve.knots, f"{name}: its knots", np.size(curve.knots))
+        values = finite_array(curve.values, f"{name}: its values", len(knots))
+        if (
+            len(knots) < 2
+            or (np.diff(knots) <= 0).any()
+            or np.abs(knots[[0, -1]] - [0, 1]).max() > UNIT_ROUNDING
+        ):
+            raise ValueError(f"{name} needs knots that rise from 0 to 1.")
+        if outside_unit_range(values).any():
+            raise ValueError(f"{name} needs values between 0 and 1.")
+        if criterion in scaler.unordered_ and len(knots) != len(scaler.levels_[criterion]) + 1:
+            raise ValueError(f"{name} needs a knot for each word, and a last one for unseen words.")
+        checked.append(Curve(knots, values))
+    return tuple(checked)

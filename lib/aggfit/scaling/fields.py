@@ -1,30 +1,47 @@
-"""The `scaler` field of a saved model."""
+"""The `scaler` and `curves` fields of a saved model."""
+
+from collections.abc import Sequence
 
 from aggfit.core import saved
 from aggfit.core.inputs import Criteria
+from aggfit.scaling.curves import Curve
 from aggfit.scaling.scaler import CriteriaScaler, record_criteria
 
-_PARAMETERS = ("lower_is_better", "levels", "bounds")
+_PARAMETERS = {
+    1: ("lower_is_better", "levels", "bounds"),
+    2: ("lower_is_better", "levels", "bounds", "unordered", "peaked"),
+}
+"""The scaler's arguments that each version of the format holds."""
 
 
-def scaler_fields(scaler: CriteriaScaler | None) -> saved.Fields | None:
+def scaler_fields(scaler: CriteriaScaler | None, version: int) -> saved.Fields | None:
     if scaler is None:
         return None
-    return {
+    fields = {
         "worst": scaler.worst_.tolist(),
         "best": scaler.best_.tolist(),
         "levels": [scaler.levels_.get(criterion) for criterion in scaler.criteria_],
-        "parameters": {name: saved.encode(getattr(scaler, name)) for name in _PARAMETERS},
+        "parameters": {name: saved.encode(getattr(scaler, name)) for name in _PARAMETERS[version]},
     }
+    if version > 1:
+        shape_of = dict.fromkeys(scaler.unordered_, "unordered") | dict.fromkeys(scaler.peaked_, "peaked")
+        fields["shapes"] = [shape_of.get(criterion) for criterion in scaler.criteria_]
+    return fields
 
 
-def scaler_from_fields(fields: saved.Fields | None, criteria: Criteria) -> CriteriaScaler | None:
+def scaler_from_fields(
+    fields: saved.Fields | None, criteria: Criteria, version: int
+) -> CriteriaScaler | None:
     """The fitted scaler that `scaler_fields` wrote."""
     if fields is None:
         return None
     saved.require_fields(fields, "worst", "best", "levels", "parameters", owner="'scaler'")
-    saved.require_fields(fields["parameters"], *_PARAMETERS, owner="'parameters'")
-    scaler = CriteriaScaler(**{name: saved.decode(fields["parameters"][name]) for name in _PARAMETERS})
+    parameters = _PARAMETERS[version]
+    saved.require_fields(fields["parameters"], *parameters, owner="'parameters'")
+    scaler = CriteriaScaler(**{name: saved.decode(fields["parameters"][name]) for name in parameters})
+    if version > 1:
+        scaler.unordered_ = _with_shape("unordered", fields, criteria)
+        scaler.peaked_ = _with_shape("peaked", fields, criteria)
     scaler.criteria_ = criteria
     scaler.worst_ = saved.as_numbers(fields["worst"], "worst", len(criteria))
     scaler.best_ = saved.as_numbers(fields["best"], "best", len(criteria))
@@ -33,11 +50,42 @@ def scaler_from_fields(fields: saved.Fields | None, criteria: Criteria) -> Crite
     saved.require(len(levels) == len(criteria), "'levels' must have one entry per criterion")
     scaler.levels_ = {}
     for name, words, worst, best in zip(criteria, levels, scaler.worst_, scaler.best_, strict=True):
-        if words is None:
+        unordered = name in scaler.unordered_
+        if words is None and not unordered:
             continue
         distinct = {word for word in saved.as_list(words, "levels") if isinstance(word, str)}
-        fits = len(distinct) == len(words) == max(worst, best) + 1
-        saved.require(fits, f"the levels of {name!r} do not match its scale")
+        on_scale = (worst, best) == (0, len(words)) if unordered else max(worst, best) == len(words) - 1
+        saved.require(
+            on_scale and len(distinct) == len(words), f"the levels of {name!r} do not match its scale"
+        )
         scaler.levels_[name] = words
     record_criteria(scaler, criteria)
     return scaler
+
+
+def curves_fields(curves: Sequence[Curve] | None) -> list[saved.Fields] | None:
+    if curves is None:
+        return None
+    return [{"knots": curve.knots.tolist(), "values": curve.values.tolist()} for curve in curves]
+
+
+def curves_from_fields(field: object) -> list[Curve] | None:
+    """The curves that `curves_fields` wrote. The model checks their shapes."""
+    if field is None:
+        return None
+    curves = []
+    for fields in saved.as_list(field, "curves"):
+        saved.require_fields(fields, "knots", "values", owner="one of 'curves'")
+        count = len(saved.as_list(fields["knots"], "knots"))
+        knots = saved.as_numbers(fields["knots"], "knots", count)
+        values = saved.as_numbers(fields["values"], "values", count)
+        curves.append(Curve(knots, values))
+    return curves
+
+
+def _with_shape(shape: str, fields: saved.Fields, criteria: Criteria) -> Criteria:
+    saved.require_fields(fields, "shapes", owner="'scaler'")
+    shapes = saved.as_list(fields["shapes"], "shapes")
+    known = len(shapes) == len(criteria) and all(entry in (None, "unordered", "peaked") for entry in shapes)
+    saved.require(known, "'shapes' must hold null, 'unordered' or 'peaked' for each criterion")
+    return tuple(name for name, entry in zip(criteria, shapes, strict=True) if entry == shape)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, 
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from aggfit.core.arrays import Floats, TableLike
-from aggfit.core.inputs import Criteria, criteria_matrix, criteria_table, label_at, one_or_many
+from aggfit.core.arrays import Bools, Floats, TableLike
+from aggfit.core.inputs import Criteria, criteria_matrix, criteria_table, one_or_many
 from aggfit.core.parameters import require_criteria
+from aggfit.scaling.unseen import quiet_about_range, warn_of_far_values, warn_of_new_words
+from aggfit.scaling.words import encode, sorted_words, spelling
 
 Ends = Sequence[float] | Floats
 """A column's (low, high)."""
@@ -23,6 +26,7 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     Values past the ends are clipped, a constant column becomes 0.5, and NaN stays NaN. Leave columns that
     already share a scale unscaled: stretching each to its own range distorts the weights.
+    New values that pass an end by more than a fifth of the range give an `OutOfRangeWarning`.
 
     Parameters
     ----------
@@ -33,6 +37,11 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         `2`, `2.0` and `"2"` are one word. A column that is an ordered pandas Categorical needs no entry.
     bounds : dict of {column: (low, high)}, or one (low, high) for every column of numbers, optional
         These ends replace the observed ones. Other columns span the values that `fit` sees.
+    unordered : list of columns, or one column, default ()
+        Columns of words or number codes with no order, for a model with curves. Their words are those that
+        `fit` sees, or those in `levels`. Of k words, word j becomes j/k. A new word becomes 1, and warns.
+    peaked : list of columns, or one column, default ()
+        Columns that are best somewhere in the middle, for a model with curves. They are scaled as usual.
 
     Attributes
     ----------
@@ -41,7 +50,9 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     worst_, best_ : array
         For each column, the values that become 0 and 1. Words count from 0.
     levels_ : dict of {column: list of str}
-        The words of each column of words, as text.
+        The words of each column of words, as text. Unordered words are sorted.
+    unordered_, peaked_ : tuple
+        Those criteria, in column order.
 
     Examples
     --------
@@ -56,15 +67,26 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     2   0.00     0.5
     """
 
+    # A scaler that was pickled without these has none.
+    unordered: Iterable[Hashable] | Hashable = ()
+    peaked: Iterable[Hashable] | Hashable = ()
+    unordered_: Criteria = ()
+    peaked_: Criteria = ()
+
     def __init__(
         self,
         lower_is_better: Iterable[Hashable] | Hashable = (),
         levels: Mapping[Any, Iterable[object]] | None = None,
         bounds: Mapping[Any, Ends] | Ends | None = None,
+        *,
+        unordered: Iterable[Hashable] | Hashable = (),
+        peaked: Iterable[Hashable] | Hashable = (),
     ) -> None:
         self.lower_is_better = lower_is_better
         self.levels = levels
         self.bounds = bounds
+        self.unordered = unordered
+        self.peaked = peaked
 
     def fit(self, X: TableLike, y: object = None) -> Self:
         """Find each column's worst and best value. Warn of values outside `bounds`.
@@ -88,16 +110,22 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """
         table = criteria_table(X)
         criteria = tuple(table.columns.tolist())
-        levels = self._checked_levels(table)
-        flipped = self._checked_flips(criteria, levels)
+        unordered = _named_columns("unordered", self.unordered, criteria)
+        peaked = _named_columns("peaked", self.peaked, criteria)
+        levels = self._checked_levels(table, unordered)
+        flipped = _named_columns("lower_is_better", self.lower_is_better, criteria)
+        self._require_one_direction(flipped, unordered, peaked)
         bounds = self._checked_bounds(criteria, levels)
-        matrix = _encode(table, levels, "X")
+        matrix = encode(table, levels, "X")
 
         # A column with nothing in it counts as constant.
         low = np.nan_to_num(np.fmin.reduce(matrix))
         high = np.nan_to_num(np.fmax.reduce(matrix))
         for place, criterion in enumerate(criteria):
-            if criterion in levels:
+            if criterion in unordered:
+                low[place] = 0
+                high[place] = len(levels[criterion])  # the last place is for words not yet seen
+            elif criterion in levels:
                 low[place] = 0
                 high[place] = len(levels[criterion]) - 1
             elif criterion in bounds:
@@ -111,6 +139,8 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.best_ = np.where(flip, low, high)
         self.criteria_ = criteria
         self.levels_ = levels
+        self.unordered_ = unordered
+        self.peaked_ = peaked
         record_criteria(self, criteria)
         return self
 
@@ -129,20 +159,45 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
         Examples
         --------
-        >>> CriteriaScaler().fit([[10], [50]]).transform([[20], [99]]).tolist()
+        >>> CriteriaScaler().fit([[10], [50]]).transform([[20], [55]]).tolist()
         [[0.25], [1.0]]
         """
         check_is_fitted(self)
         table = criteria_table(X, criteria=self.criteria_)
-        matrix = scaled_matrix(table, self.criteria_, self, allow_missing=True)
+        every_column = np.ones(len(self.criteria_), dtype=bool)
+        matrix = scaled_matrix(table, self.criteria_, self, allow_missing=True, watched=every_column)
         return pd.DataFrame(matrix, table.index, table.columns) if isinstance(X, pd.DataFrame) else matrix
+
+    def fit_transform(self, X: TableLike, y: object = None, **fit_params: object) -> Any:
+        """Fit the scaler to a table, and put that table on its scale.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            A row for each alternative. NaN is a missing cell.
+        y, **fit_params : ignored
+            Accepted for the sake of a Pipeline.
+
+        Returns
+        -------
+        DataFrame or array
+            As from `transform`.
+
+        Examples
+        --------
+        >>> CriteriaScaler().fit_transform([[10], [20], [50]]).tolist()
+        [[0.0], [0.25], [1.0]]
+        """
+        self.fit(X)
+        with quiet_about_range():  # fit has warned of values outside the bounds
+            return self.transform(X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _checked_levels(self, table: pd.DataFrame) -> dict[Hashable, list[str]]:
+    def _checked_levels(self, table: pd.DataFrame, unordered: Criteria) -> dict[Hashable, list[str]]:
         given = {} if self.levels is None else self.levels
         if not isinstance(given, Mapping):
             raise ValueError(f"levels must be a dict of {{column: words, worst first}}, not {given!r}.")
@@ -155,27 +210,33 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         levels = {}
         for label, words in {**ordered, **given}.items():
             in_order = isinstance(words, Iterable) and not isinstance(words, str | set | frozenset | Mapping)
-            texts = [_text(word) for word in words] if in_order else []
+            texts = [spelling(word) for word in words] if in_order else []
             if not texts or len(set(texts)) < len(texts):
                 raise ValueError(f"levels[{label!r}] must list each word once, worst first, not {words!r}.")
             levels[label] = texts
+        for label in unordered:
+            column = table.iloc[:, table.columns.tolist().index(label)]
+            levels[label] = sorted_words(levels[label] if label in given else column.dropna())
+            if not levels[label]:
+                raise ValueError(
+                    f"Column {label!r} is unordered, but has no words. Drop it, or give its levels."
+                )
         return levels
 
-    def _checked_flips(self, criteria: Criteria, levels: Collection[Hashable]) -> list[Hashable]:
-        given = () if self.lower_is_better is None else self.lower_is_better
-        if isinstance(given, Mapping):
-            raise ValueError(
-                f"lower_is_better must be a list of columns, not the dict {given!r}. "
-                "List only the columns in which a small number is good."
-            )
-        flipped = one_or_many(given)
-        require_criteria("lower_is_better", flipped, criteria)
-        if both := [label for label in flipped if label in levels and label in (self.levels or {})]:
+    def _require_one_direction(self, flipped: Criteria, unordered: Criteria, peaked: Criteria) -> None:
+        directions = {"lower_is_better": flipped, "unordered": unordered, "peaked": peaked}
+        for first, second in combinations(directions, 2):
+            if both := [label for label in directions[first] if label in directions[second]]:
+                raise ValueError(f"Column {both[0]!r} is in both {first} and {second}. It can be only one.")
+        if both := [label for label in flipped if label in (self.levels or {})]:
             raise ValueError(
                 f"Column {both[0]!r} is in both levels and lower_is_better. Levels already go from worst "
                 "to best, so list them in that order and take the column out of lower_is_better."
             )
-        return flipped
+        if both := [
+            label for label in unordered if isinstance(self.bounds, Mapping) and label in self.bounds
+        ]:
+            raise ValueError(f"Column {both[0]!r} is unordered, so it has no ends. Take it out of bounds.")
 
     def _checked_bounds(
         self, criteria: Criteria, levels: Collection[Hashable]
@@ -221,16 +282,38 @@ def scaled_matrix(
     *,
     name: str = "X",
     allow_missing: bool = False,
+    watched: Bools | None = None,
 ) -> Floats:
-    """What a model sees of X: columns matched to `criteria`, then scaled if there is a scaler."""
+    """What a model sees of X: columns matched to `criteria`, then scaled if there is a scaler.
+
+    In the `watched` columns, values that the scaler's fit gives no ground for cause an `OutOfRangeWarning`.
+    """
     if scaler is None:
         return criteria_matrix(X, name=name, criteria=criteria, allow_missing=allow_missing)[0]
     table = criteria_table(X, name=name, criteria=criteria)
-    matrix = _encode(table, scaler.levels_, name, allow_missing)
+    matrix = encode(table, scaler.levels_, name, allow_missing=allow_missing, open_ended=scaler.unordered_)
     span = scaler.best_ - scaler.worst_
     scaled = (matrix - scaler.worst_) / np.where(span == 0, 1, span)
     scaled[(span == 0) & ~np.isnan(matrix)] = 0.5
+    if watched is not None:
+        warn_of_far_values(scaled, watched, criteria, name)
+        for place, criterion in enumerate(criteria):
+            if watched[place] and criterion in scaler.unordered_:
+                warn_of_new_words(sorted_words(table.iloc[scaled[:, place] == 1, place]), criterion, name)
     return scaled.clip(0, 1) + 0.0  # adding zero turns −0.0 into 0.0
+
+
+def require_no_shapes(scaler: CriteriaScaler | None) -> None:
+    """Without curves, a model would read unordered and peaked columns as "higher is better"."""
+    if scaler is None:
+        return
+    for shape in ("unordered", "peaked"):
+        given = getattr(scaler, f"{shape}_" if hasattr(scaler, "criteria_") else shape)
+        if given is not None and (columns := one_or_many(given)):
+            raise ValueError(
+                f"The scaler has {shape}={columns}, which only a Choquet model with curves can use. "
+                f"Fit one with curves=True, or give those columns a direction and take them out of {shape}."
+            )
 
 
 def require_fitted_scaler(scaler: object, criteria: Criteria) -> None:
@@ -255,35 +338,16 @@ def record_criteria(estimator: BaseEstimator, criteria: Criteria) -> None:
         del estimator.feature_names_in_
 
 
-def _encode(
-    table: pd.DataFrame, levels: Mapping[Hashable, list[str]], name: str, allow_missing: bool = True
-) -> Floats:
-    """The table as numbers, with each word replaced by its place among the levels."""
-    table = table.copy(deep=False)
-    for place, label in enumerate(table.columns.tolist()):
-        if label in levels:
-            table.isetitem(place, _places(table.iloc[:, place], levels[label], f"{name}, column {label!r},"))
-    return criteria_matrix(table, name=name, allow_missing=allow_missing)[0]
-
-
-def _places(column: pd.Series, words: list[str], name: str) -> Floats:
-    codes, seen = pd.factorize(column)
-    texts = [_text(word) for word in seen]
-    for code, text in enumerate(texts):
-        if text not in words:
-            row = label_at(column.index, np.argmax(codes == code))
-            raise ValueError(
-                f"{name} has {text!r} in row {row!r}, which is not among its levels {words}. "
-                "Correct the cell, or add the word to levels."
-            )
-    return np.array([*map(words.index, texts), np.nan])[codes]  # a missing cell has code −1
-
-
-def _text(word: object) -> str:
-    """One spelling for 2, 2.0 and "2", as a column such as (2, 4, "more") is read in any of those ways."""
-    if isinstance(word, float | np.floating) and float(word).is_integer():
-        word = int(word)
-    return str(word).strip()
+def _named_columns(name: str, given: object, criteria: Criteria) -> Criteria:
+    """The criteria that a parameter lists, in column order."""
+    if isinstance(given, Mapping):
+        rule = "in which a small number is good" if name == "lower_is_better" else f"that are {name}"
+        raise ValueError(
+            f"{name} must be a list of columns, not the dict {given!r}. List only the columns {rule}."
+        )
+    labels = [] if given is None else one_or_many(given)
+    require_criteria(name, labels, criteria)
+    return tuple(criterion for criterion in criteria if criterion in labels)
 
 
 def _interval(ends: object, name: str) -> tuple[float, float]:

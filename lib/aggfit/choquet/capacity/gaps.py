@@ -17,6 +17,20 @@ _LEAST_SHARE_PRESENT = 0.05
 """A row whose present cells weigh almost nothing would be stretched without limit."""
 
 
+def fill_stably(X: Floats, members: Bools, masses: Floats) -> Floats:
+    """X with each row's gaps set to its t. The masses may have any positive total.
+
+    Criteria that no term uses play no part, and a row with a value in no other keeps its gaps.
+    """
+    used = members.any(axis=0)
+    gaps = np.isnan(X) & used
+    rows = gaps.any(axis=1) & (used & ~gaps).any(axis=1)
+    t = np.full(len(X), np.nan)
+    if rows.any():
+        t[rows] = stable_values(X[np.ix_(rows, used)], members[:, used], masses / masses.sum())
+    return np.where(gaps, t[:, None], X)
+
+
 def stable_values(X: Floats, members: Bools, masses: Floats) -> Floats:
     """Each row's t, where NaN is a gap and every row has a value. If a range of t would do, its middle."""
     gaps = np.isnan(X)

@@ -148,7 +148,7 @@ class ChoquetEstimator(BaseEstimator):
         check_is_fitted(self)
         model = self.model_
         matrix = scaled_matrix(X, model.criteria, model.scaler, name=name)
-        return model.terms.scores(matrix, model.members, model.values)
+        return model.phi.scores(matrix, model.members, model.values)
 
 
 def model_of(fit: Fit, training: Training) -> ChoquetModel:

@@ -399,7 +399,7 @@ class ChoquetEnsemble(BaseEstimator):
 
     def _scores(self, X: Floats) -> Floats:
         """A column for each model."""
-        scores = [model.terms.scores(X, model.members, model.values) for model in self.models_]
+        scores = [model.phi.scores(X, model.members, model.values) for model in self.models_]
         return np.column_stack(scores) * self._scales
 
     def _gaps(self, first: Floats, second: Floats) -> Floats:

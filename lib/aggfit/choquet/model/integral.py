@@ -1,0 +1,779 @@
+"""A Choquet integral, held as its non-zero Möbius masses."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from copy import copy
+from functools import cached_property
+from itertools import compress
+from numbers import Real
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from aggfit.choquet.capacity import indices, monotonicity, vectors
+from aggfit.choquet.capacity.gaps import fill_stably
+from aggfit.choquet.capacity.terms import TERMS, Terms
+from aggfit.choquet.model.outputs import Classes, Output, output_fields
+from aggfit.choquet.model.slopes import slope
+from aggfit.core import display, saved
+from aggfit.core.arrays import Bools, Floats, RowLike, TableLike, VectorLike
+from aggfit.core.inputs import (
+    as_row,
+    as_rows,
+    cell_name,
+    criteria_index,
+    criteria_table,
+    criteria_tuple,
+    finite_array,
+    label_at,
+    one_or_many,
+    refuse_cells,
+)
+from aggfit.core.parameters import require_choice, require_criteria
+from aggfit.scaling.curves import Curve, apply_curves, checked_curves, outside_unit_range
+from aggfit.scaling.fields import curves_fields, scaler_fields
+from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, require_no_shapes, scaled_matrix
+
+Coalition = tuple[Hashable, ...]
+MISSING = ("error", "stable", "average")
+"""What a model can do about a gap."""
+_IMPLIED_BY_FORMAT_1 = {"terms": "min", "curves": None, "missing": "error", "averages": None, "output": None}
+
+
+class ChoquetModel:
+    """A Choquet integral: the score Σ_A m(A) · min_{i ∈ A} x_i. To change a model, build another.
+
+    A coalition A is a tuple of criteria, never a boolean mask. A lone name stands for a tuple of one.
+    Indices such as `shapley` come from the non-zero masses, so they work at any number of criteria.
+    In Jupyter a model shows its formula, its importances and whether it is monotone.
+
+    Parameters
+    ----------
+    masses : dict of {coalition: float}
+        The Möbius masses m(A). Coalitions left out have mass 0. The masses are not normalised.
+    criteria : list
+        The criteria's names, in column order.
+    scaler : CriteriaScaler, optional
+        A fitted scaler that inputs go through first.
+    curves : list of Curve, optional
+        For each criterion, in column order, the utility of its scaled values. They need a scaler. The terms,
+        the indices and monotonicity are then about these utilities, which a formula writes as u(name).
+    terms : {"min", "product"}, default "min"
+        "product" is the multilinear model Σ_A m(A) · Π_{i ∈ A} x_i. It needs utilities in [0, 1].
+    missing : {"error", "stable", "average"}, default "error"
+        What a gap means. "average" gives it the criterion's average: use it for a value that nobody recorded.
+        "stable" gives it the value that the row then scores: use it for a criterion that doesn't apply.
+        That needs a monotone model with min terms. A gap in a criterion that no term uses is never an error.
+    averages : array, optional
+        Each criterion's mean utility. "average" needs them, and so does "stable" for a row with no values.
+
+    Attributes
+    ----------
+    members : boolean array of shape (terms, criteria)
+        `members[t, i]` says that criterion i is in term t. Terms are in the order of `masses`.
+    values : array of shape (terms,)
+        Each term's mass.
+    output : Line, Classes or None
+        What `predict` makes of a score. A model that an estimator saved has the estimator's.
+
+    Examples
+    --------
+    >>> from aggfit import ChoquetModel
+    >>> model = ChoquetModel({"price": 0.25, ("size", "light"): 0.75}, ["price", "size", "light"])
+    >>> model
+    ChoquetModel(0.75·min(size, light) + 0.25·price)
+    >>> model.shapley().to_dict()
+    {'price': 0.25, 'size': 0.375, 'light': 0.375}
+    """
+
+    # A model that was pickled without these has the defaults.
+    curves: tuple[Curve, ...] | None = None
+    terms: str = "min"
+    missing: str = "error"
+    averages: Floats | None = None
+    output: Output | None = None
+
+    def __init__(
+        self,
+        masses: Mapping[Any, float],
+        criteria: Iterable[Hashable],
+        scaler: CriteriaScaler | None = None,
+        *,
+        curves: Iterable[Curve] | None = None,
+        terms: str = "min",
+        missing: str = "error",
+        averages: VectorLike | None = None,
+    ) -> None:
+        self.criteria = criteria_tuple(criteria)
+        require_fitted_scaler(scaler, self.criteria)
+        self.scaler = scaler
+        if curves is None:
+            require_no_shapes(scaler)
+        else:
+            self.curves = checked_curves(curves, scaler)
+        require_choice("terms", terms, list(TERMS))
+        self.terms = terms
+        self._set_gap_rule(missing, averages)
+        self._set_masses(masses)
+
+    @classmethod
+    def from_terms(
+        cls,
+        members: Bools,
+        values: Floats,
+        criteria: Iterable[Hashable],
+        scaler: CriteriaScaler | None = None,
+        *,
+        curves: Iterable[Curve] | None = None,
+        terms: str = "min",
+        missing: str = "error",
+        averages: VectorLike | None = None,
+    ) -> Self:
+        """Build a model from arrays like its `members` and `values`.
+
+        Parameters
+        ----------
+        members : boolean array of shape (terms, criteria)
+            The criteria in each term.
+        values : array of shape (terms,)
+            Each term's mass. The masses of a repeated coalition add up.
+        criteria : list
+            The criteria's names, in column order.
+        scaler : CriteriaScaler, optional
+            A fitted scaler that inputs go through first.
+        curves, terms, missing, averages : optional
+            As for `ChoquetModel`.
+
+        Returns
+        -------
+        ChoquetModel
+
+        Examples
+        --------
+        >>> ChoquetModel.from_terms([[True, False], [True, True]], [0.4, 0.6], ["a", "b"])
+        ChoquetModel(0.6·min(a, b) + 0.4·a)
+        """
+        model = cls({}, criteria, scaler, curves=curves, terms=terms, missing=missing, averages=averages)
+        members = np.asarray(members, dtype=bool)
+        values = np.asarray(values, dtype=float)
+        if values.ndim != 1 or members.shape != (len(values), len(model.criteria)):
+            raise ValueError("members must have one row for each of values and one column per criterion.")
+        if not np.isfinite(values).all() or not members.any(axis=1).all():
+            raise ValueError("Each term needs a finite mass in values and at least one criterion in members.")
+        model._set_terms(members, values)
+        return model
+
+    @classmethod
+    def from_vector(
+        cls,
+        values: VectorLike,
+        kind: str = "capacity",
+        order: str = "binary",
+        *,
+        criteria: Iterable[Hashable] | None = None,
+    ) -> Self:
+        """Build a model from a value for every coalition, as `to_vector` writes them.
+
+        Parameters
+        ----------
+        values : array of 2ⁿ floats
+            The empty set comes first.
+        kind : {"capacity", "mobius"}, default "capacity"
+            Whether the values are v(A) or m(A).
+        order : {"binary", "cardinality"}, default "binary"
+            The order of the coalitions: see `to_vector`.
+        criteria : list, optional
+            The criteria's names, by default 0..n−1. Given these, a Möbius vector in cardinality order may
+            stop after any size of coalition.
+
+        Returns
+        -------
+        ChoquetModel
+
+        Examples
+        --------
+        >>> ChoquetModel.from_vector([0, 0.4, 0, 1], criteria=["a", "b"])
+        ChoquetModel(0.6·min(a, b) + 0.4·a)
+        """
+        names = None if criteria is None else criteria_tuple(criteria)
+        members, masses = vectors.read_vector(values, kind, order, None if names is None else len(names))
+        return cls.from_terms(members, masses, names or range(members.shape[1]))
+
+    def with_terms(self, members: Bools, values: Floats) -> Self:
+        """The same model with other masses.
+
+        Parameters
+        ----------
+        members, values : arrays
+            As for `from_terms`.
+
+        Returns
+        -------
+        ChoquetModel
+            It keeps the scaler, the curves, the kind of terms, the rule for gaps and the output.
+
+        Examples
+        --------
+        >>> ChoquetModel({"a": 1}, ["a", "b"], terms="product").with_terms([[True, True]], [1.0])
+        ChoquetModel(1·a·b)
+        """
+        model = self.from_terms(
+            members,
+            values,
+            self.criteria,
+            self.scaler,
+            curves=self.curves,
+            terms=self.terms,
+            missing=self.missing,
+            averages=self.averages,
+        )
+        model.output = self.output
+        return model
+
+    def with_output(self, output: Output | None) -> Self:
+        """A copy whose `predict` turns scores into the target's units, or into classes.
+
+        Parameters
+        ----------
+        output : Line, Classes or None
+            From `aggfit.choquet.model`. None leaves the scores as they are.
+
+        Returns
+        -------
+        ChoquetModel
+
+        Examples
+        --------
+        >>> from aggfit.choquet.model import Line
+        >>> ChoquetModel({"a": 1}, ["a"]).with_output(Line(10, 4)).predict([[0.5]]).tolist()
+        [12.0]
+        """
+        if not isinstance(output, Output | None):
+            raise ValueError(f"output must be a Line, Classes or None, not {output!r}.")
+        model = copy(self)
+        model.output = output
+        return model
+
+    def to_vector(
+        self, kind: str = "capacity", order: str = "binary", *, max_order: int | None = None
+    ) -> Floats:
+        """A value for every coalition, as other tools take them.
+
+        Parameters
+        ----------
+        kind : {"capacity", "mobius"}, default "capacity"
+            Whether the values are v(A) or m(A).
+        order : {"binary", "cardinality"}, default "binary"
+            "binary" is pyfmtools' order: {}, {1}, {2}, {1,2}, {3}, …
+            "cardinality" is kappalab's: {}, {1}, {2}, {3}, {1,2}, {1,3}, …
+        max_order : int, optional
+            Stop a Möbius vector in cardinality order after the coalitions of this size.
+
+        Returns
+        -------
+        array of floats
+            2ⁿ values, or fewer with `max_order`. The empty set comes first.
+
+        Examples
+        --------
+        >>> model = ChoquetModel({"price": 0.25, ("size", "light"): 0.75}, ["price", "size", "light"])
+        >>> model.to_vector("mobius", "cardinality", max_order=2).tolist()
+        [0.0, 0.25, 0.0, 0.0, 0.0, 0.0, 0.75]
+        """
+        return vectors.write_vector(self.members, self.values, kind, order, max_order)
+
+    @property
+    def phi(self) -> Terms:
+        """The functions φ_A that the masses multiply."""
+        return TERMS[self.terms]
+
+    @cached_property
+    def masses(self) -> dict[Coalition, float]:
+        """The non-zero masses, small coalitions first."""
+        return dict(zip(map(self._coalition, self.members), self.values.tolist(), strict=True))
+
+    def __call__(self, X: TableLike | RowLike) -> Any:
+        """Score alternatives.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array; or one alternative as a Series, a dict or a flat list
+            Columns are matched by name, and extra ones are ignored. If the model or X has no names, they
+            are matched by position. The labels 0..n−1, in that order, count as no names unless one of them
+            is a criterion. NaN or None is a gap: see `missing`.
+
+        Returns
+        -------
+        array or float
+            The score of each row, or of the one alternative.
+
+        Examples
+        --------
+        >>> model = ChoquetModel({"price": 0.25, ("size", "light"): 0.75}, ["price", "size", "light"])
+        >>> model({"price": 1, "size": 0.5, "light": 0.8})
+        0.625
+        >>> model([[1, 0, 1], [0, 1, 1]]).tolist()
+        [0.25, 0.75]
+        """
+        scores = self._scores(X)
+        return scores if as_row(X) is None else float(scores[0])
+
+    def predict(self, X: TableLike | RowLike) -> np.ndarray:
+        """What the estimator that saved this model predicts. With no `output`, the scores.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            As for calling the model. One alternative counts as a table of one row.
+
+        Returns
+        -------
+        array
+            For each row, a number in the target's units or a class's label.
+
+        Examples
+        --------
+        >>> ChoquetModel({("a", "b"): 1}, ["a", "b"]).predict([[0.5, 1], [1, 0]]).tolist()
+        [0.5, 0.0]
+        """
+        scores = self._scores(X)
+        return scores if self.output is None else self.output.predict(scores)
+
+    def predict_proba(self, X: TableLike | RowLike) -> Floats:
+        """The probability of each class, for a model that a classifier saved.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+            As for `predict`.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            The columns follow `output.labels`, worst first.
+
+        Examples
+        --------
+        >>> classes = Classes(["no", "yes"], cuts=[0.5], sharpness=10, thresholds=[0.5])
+        >>> ChoquetModel({"a": 1}, ["a"]).with_output(classes).predict_proba([[0.6]]).round(2).tolist()
+        [[0.27, 0.73]]
+        """
+        if not isinstance(self.output, Classes):
+            raise ValueError(
+                "This model has no classes, so no probabilities. A classifier's save keeps them."
+            )
+        return self.output.probabilities(self._scores(X))
+
+    def utilities(self, X: TableLike | RowLike) -> Any:
+        """Each cell after the scaler and its curve.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array; or one alternative as a Series, a dict or a flat list
+            As for calling the model.
+
+        Returns
+        -------
+        DataFrame, Series or array
+            It has names if X has. Gaps stay NaN.
+
+        Examples
+        --------
+        >>> scaler = CriteriaScaler().fit([[10], [50]])
+        >>> model = ChoquetModel({0: 1}, [0], scaler, curves=[Curve([0, 0.5, 1], [0, 0.8, 1])])
+        >>> model.utilities([[20], [30]]).tolist()
+        [[0.4], [0.8]]
+        """
+        rows = as_rows(X)
+        table = criteria_table(rows, criteria=self.criteria)
+        matrix = apply_curves(self.curves, self._scaled(table, "X"))
+        if isinstance(rows, pd.DataFrame):
+            frame = pd.DataFrame(matrix, table.index, table.columns)
+            return frame if rows is X else frame.iloc[0]
+        return matrix if rows is X else matrix[0]
+
+    def trade_off(self, X: TableLike | RowLike, criterion: Hashable, unit: Hashable) -> Any:
+        """For each row, how many units of `unit` one unit of `criterion` is worth, in the table's own units.
+
+        It is the ratio of the score's two slopes, so it is about small changes. It is positive when both run
+        the same way: an hour less is worth so many cents less.
+
+        - At a curve's knot, or a tie inside a minimum, a slope is the mean of its two sides.
+        - At or past an end of the scaler's range, it is the inner slope.
+        - A row with a gap in either criterion gives NaN. Other gaps are filled as for the score.
+        - Where the score doesn't move with `criterion`, the answer is 0. Where it doesn't move with `unit`,
+          no amount of that makes up for anything, and the answer is NaN.
+        - For ordered words, one unit is one step along the levels. Unordered words have no unit: an error.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array; or one alternative as a Series, a dict or a flat list
+            As for calling the model.
+        criterion : criterion
+            What to put a value on.
+        unit : criterion
+            What to measure that value in.
+
+        Returns
+        -------
+        array or float
+            The rate for each row, or for the one alternative. `np.nanmedian` sums up a table.
+
+        Examples
+        --------
+        >>> trips = pd.DataFrame({"hours": [1, 3], "price": [50, 10]})
+        >>> scaler = CriteriaScaler(lower_is_better=["hours", "price"]).fit(trips)
+        >>> model = ChoquetModel({"hours": 0.2, "price": 0.8}, ["hours", "price"], scaler)
+        >>> model.trade_off(trips, "hours", "price").round(2).tolist()
+        [5.0, 5.0]
+        """
+        require_criteria("trade_off", [criterion, unit], self._place_of)
+        table = criteria_table(as_rows(X), criteria=self.criteria)
+        scaled = self._scaled(table, "X")
+        self._fill(scaled, table, "X")  # refuses the rows that can't be scored
+        gain = self._raw_slope(scaled, table, criterion)
+        cost = self._raw_slope(scaled, table, unit)
+        rates = gain / np.where(cost == 0, np.nan, cost) + 0.0  # adding zero turns −0.0 into 0.0
+        return rates if as_row(X) is None else float(rates[0])
+
+    def capacity(self, coalition: Iterable[Hashable] | Hashable) -> float:
+        """The score v(A) of an alternative that is 1 on these criteria and 0 on the rest.
+
+        Parameters
+        ----------
+        coalition : tuple of criteria, or one criterion
+            The set A.
+
+        Returns
+        -------
+        float
+            The sum of the masses inside A.
+
+        Examples
+        --------
+        >>> model = ChoquetModel({"price": 0.25, ("size", "light"): 0.75}, ["price", "size", "light"])
+        >>> model.capacity(("price", "size"))
+        0.25
+        """
+        outside = np.delete(self.members, self._places(coalition), axis=1)
+        return float(self.values[~outside.any(axis=1)].sum())
+
+    def is_monotone(self) -> bool | None:
+        """Whether improving a criterion (with curves, its utility) never lowers the score.
+
+        A violation of 10⁻⁶ of the total mass is allowed. The answer is exact at order 2, for a few large
+        terms, and wherever `monotonicity_degree` is.
+
+        Returns
+        -------
+        bool or None
+            None if deciding would cost too much.
+        """
+        return self._monotone
+
+    def monotonicity_degree(self) -> float:
+        """The share of the constraints v(A) ≥ v(A∖i) that hold, to within 10⁻⁶ of the total mass.
+
+        It is exact when each criterion shares terms with at most 21 others, or has a mass of its own that
+        outweighs its negative terms. Elsewhere it is sampled, with a fixed seed.
+        """
+        return monotonicity.monotonicity_degree(self.members, self.values)
+
+    def shapley(self) -> pd.Series:
+        """Each criterion's importance. They add up to the total mass."""
+        return self._by_criterion(indices.shapley(self.members, self.values), "shapley")
+
+    def banzhaf(self) -> pd.Series:
+        """What each criterion adds to a coalition, on average over all coalitions."""
+        return self._by_criterion(indices.banzhaf(self.members, self.values), "banzhaf")
+
+    def veto(self) -> pd.Series:
+        """How far a bad value of each criterion forces a bad score, from 0 to 1.
+
+        It needs min terms, two criteria or more, and a positive total mass.
+        """
+        self._require_minima()
+        return self._by_criterion(indices.veto(self.members, self.values), "veto")
+
+    def favor(self) -> pd.Series:
+        """How far a good value of each criterion ensures a good score, from 0 to 1.
+
+        It needs min terms, two criteria or more, and a positive total mass.
+        """
+        self._require_minima()
+        return self._by_criterion(indices.favor(self.members, self.values), "favor")
+
+    def interactions(self) -> pd.DataFrame:
+        """Shapley's interaction of each pair: positive if both are needed, negative if either will do."""
+        labels = criteria_index(self.criteria)
+        return pd.DataFrame(indices.interactions(self.members, self.values), labels, labels)
+
+    def orness(self) -> float:
+        """Where the model lies between the minimum (0) and the maximum (1). A weighted mean has 0.5.
+
+        It needs min terms, two criteria or more, and a positive total mass.
+        """
+        self._require_minima()
+        return indices.orness(self.members, self.values)
+
+    def explain(self, x: RowLike, versus: RowLike | None = None) -> pd.Series:
+        """Split a score, or a lead over another alternative, among the terms.
+
+        Parameters
+        ----------
+        x : Series, dict or flat list
+            One alternative.
+        versus : Series, dict or flat list, optional
+            Another alternative, to compare it with.
+
+        Returns
+        -------
+        Series
+            Each coalition's part, the largest first. The parts sum to x's score, less that of `versus`.
+            Gaps are filled as for the score.
+
+        Examples
+        --------
+        >>> model = ChoquetModel({"price": 0.25, ("size", "light"): 0.75}, ["price", "size", "light"])
+        >>> model.explain([0, 1, 1], versus=[1, 1, 0.5]).to_dict()
+        {('size', 'light'): 0.375, ('price',): -0.25}
+        """
+        parts = self._term_values(x, "x")
+        if versus is not None:
+            parts -= self._term_values(versus, "versus")
+        parts += 0.0  # turns −0.0 into 0.0
+        series = pd.Series(parts, criteria_index(self.masses), name="contribution")
+        return series.iloc[np.argsort(-np.abs(parts), kind="stable")]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model, with its scaler, curves and output, as JSON, for `aggfit.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file is replaced in one step, or left as it was. Missing folders are made.
+
+        Examples
+        --------
+        >>> import aggfit
+        >>> ChoquetModel({("a", "b"): 1}, ["a", "b"]).save("model.json")
+        >>> aggfit.load("model.json")
+        ChoquetModel(1·min(a, b))
+        """
+        additions = {
+            "terms": self.terms,
+            "curves": curves_fields(self.curves),
+            "missing": self.missing,
+            "averages": None if self.averages is None else self.averages.tolist(),
+            "output": output_fields(self.output),
+        }
+        version = 1 if additions == _IMPLIED_BY_FORMAT_1 else 2
+        fields = {
+            "model": "choquet",
+            "coalitions": [np.flatnonzero(row).tolist() for row in self.members],
+            "masses": self.values.tolist(),
+            "scaler": scaler_fields(self.scaler, version),
+        }
+        saved.write(path, self.criteria, fields if version == 1 else fields | additions, version=version)
+
+    def largest_terms(self, count: int) -> dict[Coalition, float]:
+        """The masses of greatest magnitude.
+
+        Parameters
+        ----------
+        count : int
+            The most terms to return.
+
+        Returns
+        -------
+        dict of {coalition: float}
+            The largest first.
+
+        Examples
+        --------
+        >>> model = ChoquetModel({"price": 0.25, ("size", "light"): 0.75}, ["price", "size", "light"])
+        >>> model.largest_terms(1)
+        {('size', 'light'): 0.75}
+        """
+        largest = np.argsort(-np.abs(self.values), kind="stable")[:count]
+        return {self._coalition(self.members[term]): float(self.values[term]) for term in largest}
+
+    def __repr__(self) -> str:
+        gaps = "" if self.missing == "error" else f", missing={self.missing!r}"
+        return f"ChoquetModel({self._formula()}{gaps})"
+
+    def _repr_html_(self) -> str:
+        monotone = display.MONOTONICITY_NOTES[self.is_monotone()]
+        notes = [monotone]
+        if self.curves is not None:
+            notes = [display.CURVES_NOTE, monotone.replace("a criterion", "a criterion's utility")]
+        elif self.scaler is not None:
+            notes.append(display.SCALER_NOTE)
+        if self.missing != "error":
+            notes.append(display.GAP_NOTES[self.missing])
+        if self.output is not None:
+            notes.append(self.output.describe())
+        kind = "Choquet integral" if self.terms == "min" else "Multilinear model"
+        title = f"{kind} (criteria: {len(self.criteria)}, terms: {len(self.values):,})"
+        table = display.bar_table(self.shapley(), "Importance (Shapley)")
+        return display.model_card(title, f"score = {self._formula()}", table, notes)
+
+    def _formula(self) -> str:
+        shown = self.largest_terms(display.MAX_TERMS)
+        terms = [(mass, self._term_name(coalition)) for coalition, mass in shown.items()]
+        return display.linear_formula(terms, len(self.values) - len(shown))
+
+    def _term_name(self, coalition: Coalition) -> str:
+        if self.curves is None:
+            return self.phi.name(coalition)
+        return self.phi.name([f"u({display.criterion_name(name)})" for name in coalition])
+
+    # From a table to its scores: scale, apply the curves, fill the gaps, and sum the terms.
+
+    def _scores(self, X: TableLike | RowLike) -> Floats:
+        return self.phi.scores(self._filled(as_rows(X)), self.members, self.values)
+
+    def _filled(self, X: TableLike, name: str = "X") -> Floats:
+        """The matrix that the terms see."""
+        table = criteria_table(X, name=name, criteria=self.criteria)
+        return self._fill(self._scaled(table, name), table, name)
+
+    def _scaled(self, table: pd.DataFrame, name: str) -> Floats:
+        return scaled_matrix(
+            table, self.criteria, self.scaler, name=name, allow_missing=True, watched=self._used
+        )
+
+    def _fill(self, scaled: Floats, table: pd.DataFrame, name: str) -> Floats:
+        """The utilities of scaled values, with no gaps. `table` names the cell at fault."""
+        utilities = apply_curves(self.curves, scaled)
+        if self.terms == "product":
+            for row, column in np.argwhere(outside_unit_range(utilities) & self._used)[:1]:
+                raise ValueError(
+                    f'terms="product" needs values in [0, 1], but {name} has {utilities[row, column]:g} '
+                    f"in {cell_name(table, row, column)}. Give the model a CriteriaScaler."
+                )
+        gaps = np.isnan(utilities) & self._used
+        if self.missing == "error":
+            refuse_cells(gaps, utilities, table, name)
+        if self.missing == "stable" and gaps.any():
+            if self.is_monotone() is False:
+                raise ValueError(
+                    f'{name} has gaps, and missing="stable" needs a monotone model, which this is not. '
+                    'Use monotone masses, or missing="average".'
+                )
+            utilities = fill_stably(utilities, self.members, self.values)
+        if self.averages is not None:
+            return np.where(np.isnan(utilities), self.averages, utilities)
+        for row, _ in np.argwhere(np.isnan(utilities) & self._used)[:1]:
+            raise ValueError(
+                f"{name} has no value in row {label_at(table.index, row)!r} for any criterion that the model "
+                "uses. Drop the row, or give the model averages."
+            )
+        return np.nan_to_num(utilities)  # no term reads these cells
+
+    def _raw_slope(self, scaled: Floats, table: pd.DataFrame, criterion: Hashable) -> Floats:
+        """How much each row's score rises per unit of a criterion, as the table gives it."""
+
+        def score(moved: Floats) -> Floats:
+            return self.phi.scores(self._fill(moved, table, "X"), self.members, self.values)
+
+        if self.scaler is not None and criterion in self.scaler.unordered_:
+            raise ValueError(
+                f"{criterion!r} is unordered, so it has no unit to trade. Compare rows with explain."
+            )
+        place = self._place_of[criterion]
+        slopes = slope(score, scaled, place, in_unit_range=self._in_unit_range)
+        if self.scaler is None:
+            return slopes
+        span = self.scaler.best_[place] - self.scaler.worst_[place]
+        return slopes / span if span else 0 * slopes  # a constant column always scales to the same value
+
+    @property
+    def _in_unit_range(self) -> bool:
+        return self.scaler is not None or self.terms == "product"
+
+    @cached_property
+    def _used(self) -> Bools:
+        """Which criteria are in some term."""
+        return np.asarray(self.members.any(axis=0))
+
+    def _require_minima(self) -> None:
+        if self.terms != "min":
+            raise ValueError(
+                'Orness, veto and favor describe a Choquet integral, and this model has terms="product". '
+                "Its shapley, banzhaf and interactions still hold."
+            )
+
+    def _set_gap_rule(self, missing: str, averages: VectorLike | None) -> None:
+        require_choice("missing", missing, MISSING)
+        if missing == "stable" and self.terms != "min":
+            raise ValueError('missing="stable" needs terms="min". With products, use missing="average".')
+        if missing == "average" and averages is None:
+            raise ValueError('missing="average" needs averages: the mean utility of each criterion.')
+        self.missing = missing
+        if averages is None:
+            return
+        if isinstance(averages, pd.Series | Mapping):
+            averages = criteria_table(as_rows(averages), name="averages", criteria=self.criteria).iloc[0]
+        self.averages = finite_array(averages, "averages", len(self.criteria))
+        if self._in_unit_range and outside_unit_range(self.averages).any():
+            raise ValueError("averages must lie between 0 and 1: they are utilities, not raw values.")
+
+    def _set_masses(self, masses: Mapping[Any, float]) -> None:
+        if not isinstance(masses, Mapping | pd.Series):
+            raise ValueError("masses must be a dict of {coalition: mass}. For a vector, use from_vector.")
+        mass_of: dict[tuple[int, ...], float] = {}
+        for coalition, mass in masses.items():
+            places = self._places(coalition)
+            if not isinstance(mass, Real) or not np.isfinite(float(mass)):
+                raise ValueError(f"The mass of {coalition!r} must be a finite number, not {mass!r}.")
+            if places in mass_of:
+                raise ValueError(f"masses gives the coalition {coalition!r} twice. Keep one entry.")
+            mass_of[places] = float(mass)
+        if mass_of.pop((), 0):
+            raise ValueError("masses gives the empty coalition a mass. It must have none.")
+        members = np.zeros((len(mass_of), len(self.criteria)), dtype=bool)
+        for row, places in zip(members, mass_of, strict=True):
+            row.put(places, True)
+        self._set_terms(members, np.array(list(mass_of.values())))
+
+    def _set_terms(self, members: Bools, values: Floats) -> None:
+        # One order for all equal models, so that they round alike and predict the same to the last bit.
+        order = vectors.cardinality_order(members)
+        members = members.take(order, axis=0)
+        values = values[order]
+        is_new = np.ones(len(values), dtype=bool)
+        is_new[1:] = (members[1:] != members[:-1]).any(axis=1)
+        totals = np.bincount(np.cumsum(is_new) - 1, values).astype(float)
+        self.members: Bools = members.take(np.flatnonzero(is_new)[totals != 0], axis=0)
+        self.values: Floats = totals[totals != 0]
+
+    @cached_property
+    def _monotone(self) -> bool | None:
+        return monotonicity.is_monotone(self.members, self.values)
+
+    @cached_property
+    def _place_of(self) -> dict[Hashable, int]:
+        return {criterion: place for place, criterion in enumerate(self.criteria)}
+
+    def _places(self, coalition: Iterable[Hashable] | Hashable) -> tuple[int, ...]:
+        """The columns of a coalition. A lone name stands for its singleton."""
+        names = one_or_many(coalition)
+        require_criteria("A coalition", names, self._place_of)
+        places = [self._place_of[name] for name in names]
+        if len(set(places)) < len(places):
+            raise ValueError(f"The coalition {coalition!r} repeats a criterion. Name each once.")
+        return tuple(sorted(places))
+
+    def _coalition(self, row: Bools) -> Coalition:
+        return tuple(compress(self.criteria, row.tolist()))
+
+    def _by_criterion(self, values: Floats, name: str) -> pd.Series:
+        return pd.Series(values, criteria_index(self.criteria), name=name)
+
+    def _term_values(self, x: RowLike, name: str) -> Floats:
+        matrix = self._filled(as_rows(x), name)
+        if len(matrix) != 1:
+            raise ValueError(f"{name} must be one alternative, but has {len(matrix)} rows.")
+        return self.phi.columns(matrix, self.members)[0] * self.values
