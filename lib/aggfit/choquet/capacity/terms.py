@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from aggfit.choquet.capacity.chain import Chains
+from aggfit.choquet.capacity.chain import MAX_CRITERIA, Chains
 from aggfit.choquet.capacity.coalitions import Coalitions, blocks
 from aggfit.choquet.capacity.transforms import subset_sum
 from aggfit.core.arrays import Bools, Floats, Integers
@@ -25,6 +25,10 @@ class Terms(ABC):
 
     operator: ClassVar[type[Chains] | None] = None
     """Products with the columns of all 2ⁿ coalitions, without those columns, if there is such a way."""
+    max_criteria: ClassVar[int]
+    """The most criteria for which a learner may give every coalition a mass."""
+    any_scale: ClassVar[bool]
+    """Whether shifting and stretching all criteria alike does just that to each term."""
 
     @abstractmethod
     def columns(self, X: Floats, members: Bools) -> Floats:
@@ -61,6 +65,8 @@ class Minima(Terms):
     """φ_A(x) = min_{i∈A} x_i, as in Herin's Eq. (4)."""
 
     operator = Chains
+    max_criteria = MAX_CRITERIA
+    any_scale = True
 
     def columns(self, X: Floats, members: Bools) -> Floats:
         by_criterion = np.array(X.T, dtype=float, order="C")
@@ -80,11 +86,12 @@ class Products(Terms):
     It agrees with the Choquet integral at the cube's corners, so it has the same indices and monotonicity.
     """
 
+    max_criteria = 14  # with no operator, every step works on all 16,383 columns
+    any_scale = False
+
     def columns(self, X: Floats, members: Bools) -> Floats:
-        products = np.ones((len(members), len(X)))
-        for column, holding in zip(X.T, members.T, strict=True):
-            products[holding] *= column
-        return products.T
+        by_criterion = np.array(X.T, dtype=float, order="C")
+        return _products(by_criterion, np.ascontiguousarray(members)).T
 
     def slopes(self, X: Floats, members: Bools, masses: Floats) -> Floats:
         """The score is linear in each criterion: its slope is the terms that hold it, without it."""
@@ -140,4 +147,18 @@ def _minima(by_criterion: Floats, members: Bools) -> Floats:
                 for row in range(p):
                     # Adding zero stops the compiler from using masked stores, which are far slower.
                     least[row] = (column[row] if column[row] < least[row] else least[row]) + 0.0
+    return result
+
+
+@compiled()
+def _products(by_criterion: Floats, members: Bools) -> Floats:
+    n, p = by_criterion.shape
+    result = np.ones((len(members), p))
+    for term in range(len(members)):
+        product = result[term]
+        for i in range(n):
+            if members[term, i]:
+                column = by_criterion[i]
+                for row in range(p):
+                    product[row] *= column[row]
     return result

@@ -12,6 +12,8 @@ from aggfit.core.arrays import Bools, Floats, Integers
 
 _NEARLY_FULL = 0.9
 """Values that cover this share of a scale, such as 0 to 1 or 0 to 100, are taken to be on that scale."""
+_ROUNDING = 1e-6
+"""A value this little outside [0, 1] is taken to be in it."""
 
 
 class Kind(Enum):
@@ -85,9 +87,15 @@ class Examples:
     @cached_property
     def unit(self) -> float:
         """The length of the criteria's scale: 1 for Herin's utilities, and 100 for percentages."""
+        if not self.terms.any_scale:
+            return 1.0
         length = float(np.ptp(self.alternatives, axis=0).max()) or self.spread or 1.0
         round_length = 10.0 ** np.ceil(np.log10(length) - 1e-9)
         return float(round_length) if length >= _NEARLY_FULL * round_length else length
+
+    def require_valid_values(self) -> None:
+        if not self.terms.any_scale and np.abs(self.alternatives - 0.5).max(initial=0) > 0.5 + _ROUNDING:
+            raise ValueError('terms="product" needs criteria from 0 to 1. Pass scaler=CriteriaScaler().')
 
     def in_own_unit(self) -> Self:
         """The same examples on a scale of length 1."""

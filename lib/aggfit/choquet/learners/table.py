@@ -26,6 +26,7 @@ A C past this would only make the programs too badly scaled to solve."""
 
 def learn(examples: Examples, Cs: Sequence[float], settings: Settings) -> list[Fit]:
     """One fit for each C. Fits of the same examples share work, but never change each other's answer."""
+    examples.require_valid_values()
     fits = _solve(examples, Cs, settings)
     if not settings.constraints or settings.monotone:
         return fits

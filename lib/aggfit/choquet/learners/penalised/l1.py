@@ -10,6 +10,7 @@ import numpy as np
 from aggfit.backends import Basis, Program, Solution
 from aggfit.backends.program import BASIC
 from aggfit.choquet.capacity.coalitions import Coalitions
+from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.capacity.transforms import local_minima
 from aggfit.choquet.constraints import sufficient
 from aggfit.choquet.constraints.monotone import Cuts
@@ -139,7 +140,8 @@ class _RestrictedDual:
         if len(of_listed_rows):
             prices += of_listed_rows @ listed
         if len(self.cuts):
-            prices += Design(*self.cuts.corners(), self.examples.terms, coalitions).prices(of_monotonicity)
+            # All terms agree at the cube's corners, and minima have an operator.
+            prices += Design(*self.cuts.corners(), MINIMA, coalitions).prices(of_monotonicity)
         if self.problem.monotone is Monotone.BY_SUFFICIENT_CONDITION:
             prices = sufficient.lifted(coalitions, prices, coalitions.sum_over_members(of_monotonicity))
         return prices

@@ -15,6 +15,7 @@ from aggfit.choquet.constraints.monotone import Monotonicity
 from aggfit.choquet.learners.contract import Algorithm, Fit, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised.masses import COLLAPSED, NEGLIGIBLE
+from aggfit.choquet.learners.penalised.problem import require_few_criteria
 from aggfit.core.arrays import Bools, Floats
 from aggfit.core.memory import require_memory
 
@@ -94,7 +95,9 @@ def _matrices(
 ) -> tuple[Bools, Floats, sparse.csr_array]:
     """The coalitions, P, and the rows M of all the constraints M m ≥ 0."""
     n = examples.n
-    entries = len(examples) * count_coalitions(n, settings.max_order)
+    if examples.terms.operator is None and (settings.max_order or n) >= n:
+        require_few_criteria(examples)
+    entries = (len(examples) + len(settings.constraints)) * count_coalitions(n, settings.max_order)
     families = list(settings.constraints)
     if settings.monotone:
         entries += n * 3 ** (n - 1)

@@ -8,7 +8,6 @@ from typing import Self
 from scipy import sparse
 
 from aggfit.backends import Solver
-from aggfit.choquet.capacity.chain import MAX_CRITERIA
 from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.capacity.transforms import require_tables
 from aggfit.choquet.constraints import Constraints
@@ -50,10 +49,9 @@ class Problem:
         coalitions = Coalitions.up_to(n, settings.max_order)
         if coalitions.complete:
             tables = _TABLES + more_tables + _TABLES_FOR_MONOTONICITY * settings.monotone
-            require_tables(n, tables + _TABLES_PER_CONSTRAINT * len(settings.constraints))
-            if n > MAX_CRITERIA:
-                advice = 'set a small max_order or use method="search"'
-                raise ValueError(f"Past {MAX_CRITERIA} criteria, {advice}.")
+            if examples.terms.operator is not None:
+                require_tables(n, tables + _TABLES_PER_CONSTRAINT * len(settings.constraints))
+            require_few_criteria(examples)
 
         many_cuts_bind = ridge and coalitions.complete and examples.kind is Kind.SCORES
         most_criteria = MAX_CRITERIA_FOR_RIDGE_CUTS_ON_SCORES if many_cuts_bind else MAX_CRITERIA_FOR_CUTS
@@ -79,6 +77,14 @@ class Problem:
         if not self.constraints:
             return sparse.csr_array((0, len(self.coalitions)))
         return sparse.vstack([family.rows(self.coalitions) for family in self.constraints], format="csr")
+
+
+def require_few_criteria(examples: Examples) -> None:
+    """For a fit that gives every coalition a mass."""
+    most = examples.terms.max_criteria
+    if examples.n > most:
+        of_terms = "" if examples.terms.operator else ' with terms="product"'
+        raise ValueError(f'Past {most} criteria{of_terms}, set a small max_order or use method="search".')
 
 
 def count_candidates(examples: Examples, settings: Settings) -> int:

@@ -11,6 +11,7 @@ Levels = NDArray[np.int32]
 
 LEVELS = 2**30
 """Criteria are rounded to this many steps."""
+_PER_LEVEL = np.float32(1 / LEVELS)
 _ZERO = np.float32(0)
 _ONE = np.float32(1)
 _LOG2 = np.float32(np.log(2))
@@ -31,6 +32,23 @@ def fill_column(column: Singles, levels: Levels, step: float, member: Bools, low
     worse = lowest[len(column) :]
     for row in range(len(column)):
         column[row] = np.float32(step) * np.float32(np.int32(lowest[row] - worse[row]))
+
+
+@compiled(part_of_a_loop=True, fastmath=True)
+def fill_column_of_products(
+    column: Singles, levels: Levels, step: float, member: Bools, worse: Singles
+) -> None:
+    """The same for the coalition's product. `worse` is scratch space."""
+    column[:] = step * LEVELS
+    worse[:] = step * LEVELS
+    for i in range(len(member)):
+        if member[i]:
+            of_worse = levels[i, len(column) :]
+            for row in range(len(column)):
+                column[row] *= _PER_LEVEL * np.float32(levels[i, row])
+                worse[row] *= _PER_LEVEL * np.float32(of_worse[row])
+    for row in range(len(column)):
+        column[row] -= worse[row]
 
 
 @compiled(part_of_a_loop=True, fastmath=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from aggfit.choquet.capacity.terms import Products
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.search.sampling.kernels import LEVELS
 from aggfit.choquet.learners.search.sampling.prior import size_laws
@@ -60,8 +61,10 @@ def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
     values = np.vstack([examples.first, examples.second[both], examples.second, examples.first[both]])
     weight = np.r_[examples.weight, examples.weight[both]].astype(np.float32)
     signs = np.r_[np.ones(len(examples)), -np.ones(both.sum())].astype(np.float32)
-    span = np.ptp(values)
-    values = (values - values.min()) / span
+    span = 1.0
+    if examples.terms.any_scale:
+        span = np.ptp(values)
+        values = (values - values.min()) / span
 
     target = np.zeros_like(signs)
     target_unit = 1.0
@@ -81,5 +84,6 @@ def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
         target=target,
         constant=signs * np.float32(examples.intercept),
         n_scores=float(weight.sum()) / 2 if target.any() else 0.0,
+        products=isinstance(examples.terms, Products),
     )
     return answers, step * LEVELS / span, target_unit

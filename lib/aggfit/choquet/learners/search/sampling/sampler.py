@@ -7,7 +7,14 @@ import numpy as np
 from numpy.random import Generator
 
 from aggfit.choquet.learners.search.sampling import moves
-from aggfit.choquet.learners.search.sampling.kernels import centre, copy, fill_column, shifted_loss, sum_terms
+from aggfit.choquet.learners.search.sampling.kernels import (
+    centre,
+    copy,
+    fill_column,
+    fill_column_of_products,
+    shifted_loss,
+    sum_terms,
+)
 from aggfit.choquet.learners.search.sampling.moves import IMPOSSIBLE, Move
 from aggfit.choquet.learners.search.sampling.prior import log_magnitude, log_sharpness, log_signs
 from aggfit.choquet.learners.search.sampling.state import Answers, Chain, empty_chain
@@ -116,7 +123,10 @@ def _trial_loss(chain: Chain, answers: Answers, move: Move) -> float:
     first = chain.columns[move.first]
     second = chain.columns[move.second]
     if move.second == len(chain.masses) - 1 and move.second_mass != 0:
-        fill_column(second, answers.levels, answers.step, chain.members[-1], chain.scratch)
+        if answers.products:
+            fill_column_of_products(second, answers.levels, answers.step, chain.members[-1], chain.trial_gaps)
+        else:
+            fill_column(second, answers.levels, answers.step, chain.members[-1], chain.scratch)
         if answers.constant[0]:
             centre(second, answers.constant)
     a = move.first_mass - chain.masses[move.first]

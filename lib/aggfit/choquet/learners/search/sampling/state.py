@@ -23,6 +23,8 @@ class Answers(NamedTuple):
     constant: Singles
     n_scores: float
     """Their total weight, or 0 for comparisons."""
+    products: bool = False
+    """Whether a term multiplies its criteria. Then level 0 is the value 0, and LEVELS is 1."""
 
 
 class Chain(NamedTuple):
