@@ -1,7 +1,12 @@
-"""Pictures of a model. Each function draws on `ax`, or on a new figure, and returns the Axes."""
+"""Pictures of a model. Each function draws on `ax`, or on a new figure, and returns the Axes.
+
+`plot_curves` needs a panel for each criterion, so it makes a Figure and returns that.
+"""
 
 from __future__ import annotations
 
+import math
+import textwrap
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -12,13 +17,20 @@ from aggfit.core.arrays import Floats, VectorLike
 from aggfit.core.display import NEGATIVE, POSITIVE, criterion_name, term_name
 from aggfit.core.inputs import Criteria
 from aggfit.core.parameters import require_count
+from aggfit.scaling.curves import Curve
+from aggfit.scaling.scaler import CriteriaScaler
 
 if TYPE_CHECKING:  # matplotlib is slow to import, and complains where no folder is writable
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _LINE_COLOURS = (POSITIVE, NEGATIVE, "#009E73", "#CC79A7", "#E69F00")  # from Okabe and Ito's palette
 _LINE_STYLES = (".-", ".--", ".:", ".-.")
 _MAX_GREY_LINES = 200  # more would only thicken the bundle, and slow the drawing
+_PANELS_IN_A_ROW = 4
+_MAX_WORDS = 14  # more labels would overlap under a panel
+_LINE_LENGTH = 26  # the letters that fit across a panel
+_STRAIGHT = Curve(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
 
 @runtime_checkable
@@ -27,6 +39,8 @@ class _Choquet(Protocol):
 
     criteria: Criteria
     values: Floats
+    scaler: CriteriaScaler | None
+    curves: tuple[Curve, ...] | None
 
     def largest_terms(self, count: int) -> dict[tuple[Hashable, ...], float]: ...
     def shapley(self) -> pd.Series: ...
@@ -256,10 +270,92 @@ def plot_path(path: pd.DataFrame, ax: Axes | None = None, *, max_terms: int = 10
         style = _LINE_STYLES[lap % len(_LINE_STYLES)]
         lines += ax.plot(path.index, path.iloc[:, column], style, color=_LINE_COLOURS[colour])
     if lines:
-        names = [plain(term_name(path.columns[column])) for column in named]
+        terms = path.attrs.get("terms", "min")
+        names = [plain(term_name(path.columns[column], terms)) for column in named]
         ax.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     ax.set(xscale="log", xlabel="C", ylabel="Möbius mass m(A)")
     return ax
+
+
+def plot_curves(model: _Choquet, *, max_criteria: int = 16) -> Figure:
+    """Draw each criterion's utility against its own units or words, the most important criterion first.
+
+    Unordered words are dots, sorted by utility. A criterion that no term uses is grey.
+
+    Parameters
+    ----------
+    model : ChoquetModel
+        Such as a fitted estimator's `model_`. It needs a scaler. Without curves, the lines are straight.
+    max_criteria : int, default 16
+        The most panels. The figure says if any are left out.
+
+    Returns
+    -------
+    matplotlib Figure
+
+    Examples
+    --------
+    >>> from aggfit import ChoquetModel, plots
+    >>> scaler = CriteriaScaler().fit(pd.DataFrame({"size": [20, 120]}))
+    >>> model = ChoquetModel({"size": 1}, ["size"], scaler, curves=[Curve([0, 0.3, 1], [0, 0.8, 1])])
+    >>> plots.plot_curves(model).savefig("curves.png")
+    """
+    from matplotlib import pyplot
+
+    require_count("max_criteria", max_criteria)
+    _require_choquet(model)
+    if model.scaler is None:
+        raise ValueError("This model has no curves or scaler to draw. Fit one with curves=True.")
+    importances = model.shapley().to_numpy()
+    shown = np.argsort(-np.abs(importances), kind="stable")[:max_criteria]
+    used = {name for coalition in model.largest_terms(len(model.values)) for name in coalition}
+
+    n_rows = math.ceil(len(shown) / _PANELS_IN_A_ROW)
+    n_columns = math.ceil(len(shown) / n_rows)
+    figure = pyplot.figure(figsize=(0.5 + 2.6 * n_columns, 0.2 + 2.9 * n_rows), layout="constrained")
+    for panel, place in enumerate(shown):
+        criterion = model.criteria[place]
+        curve = _STRAIGHT if model.curves is None else model.curves[place]
+        ax = figure.add_subplot(n_rows, n_columns, panel + 1)
+        _draw_curve(ax, model.scaler, place, curve, POSITIVE if criterion in used else "0.6")
+        name = plain(textwrap.fill(criterion_name(criterion), _LINE_LENGTH, max_lines=2, placeholder="…"))
+        ax.set_title(f"{name}\nimportance {importances[place]:z.2f}", fontsize="medium")
+        ax.set(ylim=(-0.05, 1.05), yticks=[0, 0.5, 1], ylabel="" if panel % n_columns else "Utility")
+    if len(shown) < len(model.criteria):
+        figure.suptitle(f"The {len(shown)} most important of {len(model.criteria)} criteria")
+    return figure
+
+
+def _draw_curve(ax: Axes, scaler: CriteriaScaler, place: int, curve: Curve, colour: str) -> None:
+    criterion = scaler.criteria_[place]
+    worst = scaler.worst_[place]
+    span = scaler.best_[place] - worst
+    words = scaler.levels_.get(criterion)
+    if not span:  # the scaler gives a constant column 0.5
+        ax.plot([0], curve(np.array([0.5])), "o", color=colour)
+        _label_words(ax, words or [f"{worst:g}"])
+    elif words is None:
+        ax.plot(worst + span * curve.knots, curve.values, ".-", color=colour)
+        ax.locator_params(axis="x", nbins=4)
+        ax.tick_params(axis="x", labelsize="small")
+    else:
+        utilities = curve((np.arange(len(words)) - worst) / span)
+        unordered = criterion in scaler.unordered_
+        order = np.argsort(utilities, kind="stable") if unordered else np.arange(len(words))
+        ax.plot(utilities[order], "o" if unordered else "o-", color=colour, markersize=4)
+        _label_words(ax, [words[word] for word in order])
+
+
+def _label_words(ax: Axes, words: list[str]) -> None:
+    """Name the places 0, 1, 2, … Of many words, evenly spaced ones are named, with the first and the last."""
+    places = np.linspace(0, len(words) - 1, min(len(words), _MAX_WORDS)).round().astype(int)
+    labels = [words[place] for place in places]
+    labels = [label if len(label) <= _LINE_LENGTH else f"{label[: _LINE_LENGTH - 1]}…" for label in labels]
+    crowded = len(labels) * (1 + max(map(len, labels))) > _LINE_LENGTH
+    ax.set_xticks(places, [plain(label) for label in labels], rotation=90 if crowded else 0, fontsize="small")
+    ax.set_xlim(-0.5, len(words) - 0.5)
+    if len(places) < len(words):
+        ax.set_xlabel(f"{len(places)} of {len(words)} words are named", fontsize="small")
 
 
 def _axes(ax: Axes | None, width: float, height: float) -> Axes:

@@ -8,6 +8,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from aggfit import CriteriaScaler
+from aggfit.scaling import OutOfRangeWarning
 
 CARS = pd.DataFrame(
     {"price": [10, 30, 15], "seats": ["2", "more", None], "wheels": [4, 4, np.nan], "mark": [5, 6, 7]},
@@ -25,7 +26,9 @@ def test_each_kind_of_column_by_hand():
 def test_unseen_extremes_are_clipped_and_numbers_match_their_words():
     scaler = CriteriaScaler("price", SEATS).fit(CARS)
     new = pd.DataFrame({"mark": [99, -99], "wheels": [3, 6], "seats": [4.0, 2.0], "price": [99, 0]})
-    assert scaler.transform(new).to_numpy().tolist() == [[0, 0.5, 0.5, 1], [1, 0, 0.5, 0]]
+    with pytest.warns(OutOfRangeWarning, match="4 value.*2 in 'price', 2 in 'mark'"):
+        scaled = scaler.transform(new)
+    assert scaled.to_numpy().tolist() == [[0, 0.5, 0.5, 1], [1, 0, 0.5, 0]]
 
 
 def test_an_ordered_categorical_brings_its_own_levels():

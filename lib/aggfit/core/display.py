@@ -39,10 +39,12 @@ def criterion_name(criterion: Hashable) -> str:
     return f"x{criterion}" if isinstance(criterion, int) else str(criterion)
 
 
-def term_name(coalition: Sequence[Hashable]) -> str:
-    """The term that a coalition's mass multiplies."""
+def term_name(coalition: Sequence[Hashable], terms: str = "min") -> str:
+    """The term that a coalition's mass multiplies: a minimum, or with `terms="product"` a product."""
     names = [criterion_name(name) for name in coalition]
-    return names[0] if len(names) == 1 else f"min({', '.join(names)})"
+    if terms == "product" or len(names) == 1:
+        return "·".join(names)
+    return f"min({', '.join(names)})"
 
 
 def linear_formula(terms: Iterable[tuple[float, str]], omitted: int = 0) -> str:

@@ -1,5 +1,6 @@
 """What turns a model's score into a prediction: a line to the target's units, or classes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,8 @@ from aggfit.core import saved
 from aggfit.core.arrays import Floats
 from aggfit.core.inputs import finite_array, listed
 
-_LABEL_TYPES = ("bool", "str", "object", "float16", "float32", "float64")
-_LABEL_TYPES_OF_INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
+_INTEGER_TYPES = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+_LABEL_TYPES = ("bool", "str", "object", "float16", "float32", "float64", *_INTEGER_TYPES)
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def output_fields(output: Output | None) -> saved.Fields | None:
         return {"kind": "line", "intercept": output.intercept, "scale": output.scale}
     labels = [label.item() if isinstance(label, np.generic) else label for label in output.labels]
     label_type = "str" if output.labels.dtype.kind in "UT" else output.labels.dtype.name
-    if not all(isinstance(label, str | int | float) for label in labels):
+    if label_type not in _LABEL_TYPES or not all(map(_is_plain, labels)):
         raise ValueError(f"The classes {listed(labels)} can't be saved. Use numbers, booleans or text.")
     return {
         "kind": "classes",
@@ -125,11 +126,14 @@ def output_from_fields(fields: saved.Fields | None) -> Output | None:
     )
 
 
+def _is_plain(label: object) -> bool:
+    """Whether JSON holds this label as it is."""
+    return isinstance(label, str | int) or (isinstance(label, float) and math.isfinite(label))
+
+
 def _saved_labels(labels: list[object], label_type: str) -> np.ndarray:
-    saved.require(
-        label_type in _LABEL_TYPES + _LABEL_TYPES_OF_INTEGERS, f"{label_type!r} is not a 'label_type'"
-    )
-    plain = all(isinstance(label, str | int | float) for label in labels)
+    saved.require(label_type in _LABEL_TYPES, f"{label_type!r} is not a 'label_type'")
+    plain = all(map(_is_plain, labels))
     saved.require(plain and bool(labels), "'labels' must hold numbers, booleans or text")
     mismatch = f"'labels' are not of the type {label_type!r}"
     try:

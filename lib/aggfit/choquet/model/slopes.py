@@ -11,7 +11,7 @@ import numpy as np
 from aggfit.core.arrays import Floats
 
 _STEP = 2.0**-20
-"""As a share of the values' size. It leaves a slope about ten digits."""
+"""As a share of the values' size. It leaves a slope about nine digits."""
 _ROUNDING = 1e-13
 """A change in the score below this share of its size is no change."""
 
