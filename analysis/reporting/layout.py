@@ -39,6 +39,8 @@ _TITLES = {
     "beyond_learning_curve": "The learning curve of suggested questions",
     "beyond_many_criteria": "Many criteria",
     "beyond_methods": "The search beside Algorithm 1",
+    "beyond_multilinear_error": "The multilinear model: test error",
+    "beyond_multilinear_terms": "The multilinear model: number of terms",
     "beyond_other_truths": "Other kinds of true model",
     "beyond_penalties": "The search beside all three penalties",
     "beyond_questions": "Suggested against random questions",

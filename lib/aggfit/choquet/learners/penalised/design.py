@@ -19,6 +19,11 @@ _MINIMUM = 0.3
 _LOOK_UP = 0.5
 _TRANSFORM = 0.2
 
+_BYTES_PER_ENTRY = 24
+"""Of an explicit P: itself, and two copies on the way."""
+_BYTES_PER_ENTRY_WITH_NO_OPERATOR = 64
+"""Then the early, dense steps are explicit too, and each C that branches off keeps the P of its step."""
+
 
 class Design:
     """Products with P = φ(first) − φ(second).
@@ -91,5 +96,6 @@ class Design:
     def _matrix(self) -> Floats:
         purpose = f"A table of {len(self):,} examples by {len(self.coalitions):,} coalitions"
         advice = 'Lower max_order, or use method="search".'
-        require_memory(24 * len(self) * len(self.coalitions), purpose, advice)
+        bytes_per_entry = _BYTES_PER_ENTRY if self.terms.operator else _BYTES_PER_ENTRY_WITH_NO_OPERATOR
+        require_memory(bytes_per_entry * len(self) * len(self.coalitions), purpose, advice)
         return self.terms.differences(self.first, self.second, self.coalitions.members)
