@@ -22,8 +22,8 @@ def wheel(tmp_path_factory):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def test_holds_the_whole_library_and_nothing_else(wheel):
-    library = {path.relative_to(ROOT / "lib").as_posix() for path in ROOT.glob("lib/aggfit/**/*.py")}
+def test_holds_the_library_and_the_command_and_nothing_else(wheel):
+    library = {path.relative_to(ROOT / "lib").as_posix() for path in ROOT.glob("lib/aggfit*/**/*.py")}
     assert {name for name in wheel if ".dist-info/" not in name} == library | {"aggfit/py.typed"}
 
 

@@ -1,0 +1,1 @@
+"""The `aggfit` command: from a spreadsheet to a decision. The library never imports it."""
