@@ -2,6 +2,7 @@
 
 from aggfit import _moved, plots  # noqa: F401
 from aggfit.choquet.constraints.expert import Importance, Interaction
+from aggfit.choquet.estimators.classifier import ChoquetClassifier
 from aggfit.choquet.estimators.comparison import compare_with_weighted_sum
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
@@ -15,6 +16,7 @@ from aggfit.storage import load
 from aggfit.tables import read_table
 
 __all__ = [
+    "ChoquetClassifier",
     "ChoquetEnsemble",
     "ChoquetModel",
     "ChoquetRanker",

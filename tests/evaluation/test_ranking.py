@@ -3,6 +3,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from aggfit.choquet.estimators.training import Form
 from aggfit.choquet.estimators.training.ranked import RankedTable
 from aggfit.evaluation.heldout import misordered, standard_error
 from aggfit.evaluation.ranking import Ranking
@@ -44,9 +45,9 @@ def test_billions_of_pairs_are_sampled_evenly_without_listing_them():
 @pytest.mark.parametrize("n_groups", [1, 2, 20])
 def test_no_row_is_on_both_sides_of_a_fold(n_groups):
     rows = np.arange(60)
-    table = RankedTable(rows[:, None] * 1.0, (0,), None, Ranking.of(rows % 7, 60, rows % n_groups), seed=0)
-    assert len(table.folds(0)) == 3
-    for train, test in table.folds(0):
+    table = RankedTable(Form(), rows[:, None] * 1.0, rows % 7, rows % n_groups, seed=0)
+    assert len(table.folds(table.X, 0)) == 3
+    for train, test in table.folds(table.X, 0):
         assert not np.intersect1d([train.first, train.second], [test.first, test.second]).size
         assert (train.first % n_groups == train.second % n_groups).all()
 

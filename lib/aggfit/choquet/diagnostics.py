@@ -29,11 +29,13 @@ class NothingLearnedWarning(UserWarning):
 
 def differing_ranges(X: Floats, criteria: Criteria) -> str | None:
     """A message if two columns are plainly in different units."""
-    varying = np.flatnonzero(np.ptp(X, axis=0))
+    low = np.fmin.reduce(X)
+    high = np.fmax.reduce(X)
+    varying = np.flatnonzero(low < high)
     if len(varying) < 2:
         return None
-    low = X.min(axis=0)[varying]
-    high = X.max(axis=0)[varying]
+    low = low[varying]
+    high = high[varying]
     size = np.maximum(-low, high)
     span = high - low
     enough = len(X) >= _ENOUGH_ROWS

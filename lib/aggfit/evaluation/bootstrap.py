@@ -20,10 +20,6 @@ class Sources:
     count: int
 
     @classmethod
-    def independent(cls, count: int) -> Self:
-        return cls(np.arange(count), np.arange(count), count)
-
-    @classmethod
     def of_rows(cls, first: Integers, second: Integers, group: Integers) -> Self:
         """For examples that rest on rows of a table, whose groups are numbered from 0."""
         if group.max() + 1 >= MIN_GROUPS:

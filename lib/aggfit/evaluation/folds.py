@@ -27,6 +27,11 @@ def stratified_folds(strata: Floats | Integers | Bools, n_folds: int, rng: np.ra
     return fold
 
 
+def has_many_groups(group: Integers, n_folds: int) -> bool:
+    """Whether there are enough groups to hold out whole ones."""
+    return bool(np.count_nonzero(np.bincount(group) > 1) >= _GROUPS_PER_FOLD * n_folds)
+
+
 @dataclass(frozen=True)
 class TableFolds:
     """The rows of a table that each fold holds out."""
@@ -38,10 +43,9 @@ class TableFolds:
     @classmethod
     def deal(cls, ranking: Ranking, n_folds: int, rng: np.random.Generator) -> Self:
         """Many groups stay whole, which keeps their pairs. A few are each shared out."""
-        sizes = np.bincount(ranking.group)
-        whole_groups = bool(np.count_nonzero(sizes > 1) >= _GROUPS_PER_FOLD * n_folds)
+        whole_groups = has_many_groups(ranking.group, n_folds)
         if whole_groups:
-            fold = stratified_folds(sizes, n_folds, rng)[ranking.group]
+            fold = stratified_folds(np.bincount(ranking.group), n_folds, rng)[ranking.group]
         else:
             fold = stratified_folds(ranking.sort_key(), n_folds, rng)
         return cls(ranking, [fold == k for k in range(n_folds)], whole_groups)

@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from aggfit import ChoquetRanker, ChoquetRegressor, CriteriaScaler, compare_with_weighted_sum
+from aggfit.choquet.estimators.comparison import ladder
 
 RANKER, REGRESSOR = ChoquetRanker(C=10, tol=0.01, backend="open"), ChoquetRegressor(C=10, backend="open")
 X = np.random.default_rng(0).random((54, 2))
@@ -32,7 +33,38 @@ def test_interactions_help_where_the_truth_is_a_minimum(estimator, groups):
 def test_they_do_not_where_it_is_a_weighted_sum(estimator, noise):
     result = compare_with_weighted_sum(estimator, X[:36], (X @ [0.7, 0.3] + noise * NOISE)[:36])
     assert not result.interactions_help
+
+
+@pytest.mark.parametrize("estimator", [RANKER, REGRESSOR], ids=type)
+def test_few_noisy_rows_settle_nothing(estimator):
+    result = compare_with_weighted_sum(estimator, X[:18], (X.min(axis=1) + 0.3 * NOISE)[:18])
+    assert result.verdict.startswith("These rows are too few")
+
+
+def test_many_rows_rule_interactions_out():
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 2))
+    result = compare_with_weighted_sum(REGRESSOR, X, X @ [0.7, 0.3] + rng.normal(0, 0.1, 300))
     assert result.verdict.startswith("Interactions do not help")
+
+
+def test_a_bend_passes_for_an_interaction_unless_both_sides_have_curves():
+    rng = np.random.default_rng(0)
+    X = rng.random((400, 3))
+    y = np.minimum(X, 0.4).sum(axis=1) + rng.normal(0, 0.02, 400)
+    search = ChoquetRegressor(method="search", monotone=True)
+    assert compare_with_weighted_sum(search, X, y).interactions_help
+    assert not compare_with_weighted_sum(search.set_params(curves=True), X, y).interactions_help
+
+
+def test_each_rung_of_the_ladder_gains_where_the_truth_has_its_idea():
+    rng = np.random.default_rng(0)
+    X = rng.random((300, 3))
+    y = 3 * X[:, 0] ** 3 + X[:, 1:].min(axis=1) + rng.normal(0, 0.02, 300)
+    rungs = ladder(ChoquetRegressor(method="search", monotone=True), X, y)
+    assert list(rungs.index) == ["equal weights", "weighted sum", "curves", "interactions"]
+    assert (rungs["low"][1:] > 0).all()
+    assert rungs["error"].is_monotonic_decreasing
 
 
 @pytest.mark.parametrize(
@@ -50,7 +82,7 @@ def test_bad_input_is_named(change, message):
         compare_with_weighted_sum(**{"estimator": RANKER, "X": X, "y": NOISE, **change})
 
 
-def test_interactions_help_on_the_car_evaluations(shared_data):
+def test_interactions_beat_a_plain_weighted_sum_on_the_car_evaluations(shared_data):
     cars = pd.read_csv(shared_data / "car_evaluation.csv")
     classes = pd.Categorical(cars.pop("class"), ["unacc", "acc", "good", "vgood"], ordered=True)
     ranker = ChoquetRanker(C=1, tol=0.01, backend="open", scaler=CriteriaScaler(levels=CAR_LEVELS))

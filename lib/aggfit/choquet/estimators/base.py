@@ -2,15 +2,19 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TypeAlias
+from dataclasses import replace
+from os import PathLike
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aggfit.backends import BACKENDS
+from aggfit.choquet.capacity.terms import TERMS
+from aggfit.choquet.constraints.expert import Importance, Interaction, checked_constraints
 from aggfit.choquet.diagnostics import (
     CriteriaWarning,
     NothingLearnedWarning,
@@ -18,11 +22,14 @@ from aggfit.choquet.diagnostics import (
     why_nothing_learned,
 )
 from aggfit.choquet.estimators.selection import choose_C
-from aggfit.choquet.estimators.training import Fold, Training
+from aggfit.choquet.estimators.training import Fold, Form, Training
+from aggfit.choquet.estimators.utilities.alternation import Utilities
 from aggfit.choquet.learners.contract import Fit, Settings
-from aggfit.choquet.learners.table import LEARNERS, learn
+from aggfit.choquet.learners.examples import Examples
+from aggfit.choquet.learners.fallback import fallback_terms
+from aggfit.choquet.learners.table import LEARNERS
 from aggfit.choquet.model import ChoquetModel
-from aggfit.core.arrays import Floats, RandomStateLike, TableLike
+from aggfit.core.arrays import Bools, Floats, RandomStateLike, TableLike
 from aggfit.core.parameters import (
     is_positive,
     positive_numbers,
@@ -32,14 +39,28 @@ from aggfit.core.parameters import (
     seed_from,
 )
 from aggfit.core.report import FitReport
-from aggfit.scaling.scaler import CriteriaScaler, record_criteria, scaled_matrix
+from aggfit.scaling.scaler import CriteriaScaler, record_criteria
 
 CLike: TypeAlias = float | Sequence[float] | Floats | str
 """What the parameter C takes."""
+ConstraintsLike: TypeAlias = Sequence[Importance | Interaction] | Importance | Interaction
+
+
+class Learned(NamedTuple):
+    """What the last fit was given, so that an ensemble can repeat it on samples."""
+
+    U: Floats
+    settings: Settings
 
 
 class ChoquetEstimator(BaseEstimator):
     """The base of `ChoquetRanker`, whose docstring describes the parameters, and `ChoquetRegressor`."""
+
+    # Defaults for estimators that were pickled before they had these parameters.
+    curves = False
+    terms = "min"
+    missing = "error"
+    constraints: ConstraintsLike = ()
 
     model_: ChoquetModel
     cv_errors_: pd.Series | None
@@ -56,6 +77,11 @@ class ChoquetEstimator(BaseEstimator):
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
         random_state: RandomStateLike = None,
+        *,
+        curves: bool = False,
+        terms: str = "min",
+        missing: str = "error",
+        constraints: ConstraintsLike = (),
     ) -> None:
         self.method = method
         self.C = C
@@ -67,6 +93,35 @@ class ChoquetEstimator(BaseEstimator):
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
+        self.curves = curves
+        self.terms = terms
+        self.missing = missing
+        self.constraints = constraints
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write all that `predict` needs as JSON, for `aggfit.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            `load(path)` is a ChoquetModel, and its `predict` equals this estimator's.
+
+        Examples
+        --------
+        >>> import aggfit
+        >>> X = [[0, 1], [1, 0], [1, 1], [0, 0]]
+        >>> aggfit.ChoquetRegressor(backend="open").fit(X, [2, 2, 7, 2]).save("model.json")
+        >>> aggfit.load("model.json").predict([[0.4, 0.9]]).round(3)
+        array([4.])
+        """
+        check_is_fitted(self)
+        self._predictor().save(path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -86,7 +141,7 @@ class ChoquetEstimator(BaseEstimator):
         require_count("max_order", self.max_order, or_none=True)
         return Settings(
             method=self.method,
-            monotone=bool(self.monotone),
+            monotone=bool(self.monotone) or self._form().missing == "stable",
             max_order=None if self.max_order is None else int(self.max_order),
             formulation=self.formulation,
             backend=self.backend,
@@ -95,43 +150,73 @@ class ChoquetEstimator(BaseEstimator):
             seed=seed_from(self.random_state),
         )
 
+    def _form(self) -> Form:
+        require_flag("curves", self.curves)
+        require_choice("terms", self.terms, list(TERMS))
+        require_choice("missing", self.missing, ("error", "stable", "average"))
+        if self.missing == "stable" and self.terms != "min":
+            raise ValueError('missing="stable" needs terms="min". With products, use missing="average".')
+        return Form(scaler=self.scaler, curves=bool(self.curves), terms=self.terms, missing=self.missing)
+
     def _given_Cs(self) -> list[float] | None:
         if isinstance(self.C, str) and self.C == "cv":
             return None
         return positive_numbers(self.C, 'C must be "cv", a positive number or a list of them')
 
-    def _fit(self, training: Training, settings: Settings) -> None:
-        """Choose C, learn the masses, and set the fitted attributes."""
-        ranges = None if training.scaler else differing_ranges(training.X, training.criteria)
-        for message in filter(None, [ranges, training.wrong_way()]):
+    def _constrained(self, settings: Settings, training: Training) -> Settings:
+        """With the constraints, which can only be checked once the criteria are known."""
+        families = checked_constraints(
+            self.constraints,
+            training.criteria,
+            monotone=settings.monotone,
+            max_order=settings.max_order,
+            backend=settings.backend,
+        )
+        return replace(settings, constraints=families)
+
+    def _fit(self, training: Training, settings: Settings) -> Learned:
+        """Choose C, learn the utilities and the masses, and set the fitted attributes."""
+        settings = self._constrained(settings, training)
+        utilities = Utilities(training, settings.monotone)
+        for message in filter(None, _doubts(training, utilities)):
             warnings.warn(message, CriteriaWarning, stacklevel=3)
 
-        C, settings = self._choose(training, settings)
-        (fit,) = learn(training.examples, [C or 1.0], settings)
+        C, settings = self._choose(training, utilities.for_the_learner(), settings)
+        fit = utilities.learn(C or 1.0, settings)
         warn_unless_converged(fit, settings, stacklevel=4)
-        if fit.learned_nothing(training.examples):
-            fixed_C = C if self.cv_errors_ is None else None
-            message = why_nothing_learned(fit, training.examples, fixed_C)
+        U = utilities.for_the_learner()
+        examples = training.examples(U)
+        nothing = fit.learned_nothing(examples)
+        if nothing:
+            message = why_nothing_learned(fit, examples, C if self.cv_errors_ is None else None)
             warnings.warn(message, NothingLearnedWarning, stacklevel=3)
+
+        form = training.form
+        self.model_ = ChoquetModel.from_terms(
+            *normalised_terms(fit, examples, settings),
+            training.criteria,
+            training.scaler,
+            curves=utilities.curves,
+            terms=form.terms,
+            missing=form.missing,
+            averages=None if form.missing == "error" else utilities.averages(),
+        )
         self.C_ = C
         self.max_order_ = settings.max_order
-        self._record(fit, training)
-
-    def _record(self, fit: Fit, training: Training) -> None:
-        nothing = fit.learned_nothing(training.examples)
-        self.model_ = model_of(fit, training)
         self.n_iter_ = fit.n_iter
         self.report_ = FitReport(
             objective=float(fit.objective),
             converged=bool(fit.converged),
             backends=fit.backends,
             n_iter=fit.n_iter,
-            scale=0.0 if nothing else float(fit.masses.sum()) * training.unit,
+            scale=0.0 if nothing else float(fit.masses.sum()) * training.y_unit,
             nothing_learned=nothing,
         )
+        self._fit_output(fit, training, U)
         record_criteria(self, training.criteria)
+        return Learned(U, settings)
 
-    def _choose(self, training: Training, settings: Settings) -> tuple[float | None, Settings]:
+    def _choose(self, training: Training, U: Floats, settings: Settings) -> tuple[float | None, Settings]:
         """The C and the settings of the last fit. Also sets `cv_errors_`."""
         Cs = self._given_Cs()
         self.cv_errors_ = None
@@ -140,27 +225,34 @@ class ChoquetEstimator(BaseEstimator):
         if Cs is not None and len(set(Cs)) == 1:
             return Cs[0], settings
         # With too few examples to hold any out, this takes the smallest C that fits them best.
-        folds = training.folds(settings.seed) or [Fold(training.examples, training.examples)]
+        folds = training.folds(U, settings.seed) or [Fold(training.examples(U), training.examples(U))]
         C, self.cv_errors_ = choose_C(folds, Cs, settings)
         return C, settings
+
+    def _fit_output(self, fit: Fit, training: Training, U: Floats) -> None:
+        """Set the attributes that turn a score into a prediction. A ranker has none."""
+
+    def _predictor(self) -> ChoquetModel:
+        """The model, with that output."""
+        return self.model_
 
     def _scores(self, X: TableLike, name: str = "X") -> Floats:
         check_is_fitted(self)
         model = self.model_
-        matrix = scaled_matrix(X, model.criteria, model.scaler, name=name)
-        return model.phi.scores(matrix, model.members, model.values)
+        return model.phi.scores(model._filled(X, name), model.members, model.values)
 
 
-def model_of(fit: Fit, training: Training) -> ChoquetModel:
-    """The masses, scaled to sum to 1. If nothing was learned, the equal-weight mean."""
-    n = len(training.criteria)
-    if fit.learned_nothing(training.examples):
-        return ChoquetModel.from_terms(
-            np.eye(n, dtype=bool), np.full(n, 1 / n), training.criteria, training.scaler
-        )
-    return ChoquetModel.from_terms(
-        fit.members, fit.masses / fit.masses.sum(), training.criteria, training.scaler
-    )
+def normalised_terms(fit: Fit, examples: Examples, settings: Settings) -> tuple[Bools, Floats]:
+    """The masses, scaled to sum to 1. If nothing was learned, weights as equal as the constraints allow."""
+    if fit.learned_nothing(examples):
+        return fallback_terms(examples.n, settings)
+    return fit.members, fit.masses / fit.masses.sum()
+
+
+def _doubts(training: Training, utilities: Utilities) -> list[str | None]:
+    U = utilities.for_the_learner()
+    ranges = None if training.scaler else differing_ranges(training.X, training.criteria)
+    return [ranges, training.wrong_way(U)]
 
 
 def warn_unless_converged(fit: Fit, settings: Settings, stacklevel: int) -> None:

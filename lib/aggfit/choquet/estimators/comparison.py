@@ -1,22 +1,24 @@
 """Do interactions help here? A Choquet integral against a weighted sum, on held-out rows."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from scipy.special import stdtrit
+import pandas as pd
 from sklearn.base import clone
 
-from aggfit.choquet.estimators.ranker import ChoquetRanker
-from aggfit.choquet.estimators.regressor import ChoquetRegressor
+from aggfit.choquet.estimators.contest import Contest, Estimator
 from aggfit.core import display
-from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
-from aggfit.core.inputs import criteria_table, target_vector
-from aggfit.core.parameters import require_count, require_fraction
-from aggfit.evaluation.folds import MIN_ROWS, TableFolds
-from aggfit.evaluation.heldout import Errors
+from aggfit.core.arrays import TableLike, VectorLike
+from aggfit.core.inputs import one_or_many
+from aggfit.scaling.scaler import CriteriaScaler
 
 NEGLIGIBLE = 1e-3
 """A gain counts only above this share of the pairs, or of y's standard deviation."""
+_WORTH_KNOWING = 0.25
+"""While the interval allows a gain of this share of the error, the rows can't rule interactions out."""
+_ROWS_PER_CRITERION = 10
+"""Nor can fewer rows than this, in which a learner would hardly find one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,10 @@ class Comparison:
     high: float
     confidence: float
     interactions_help: bool
+    too_few_rows: bool = False
+    """The rows show no gain, but can't rule one out either."""
+    curves: bool = False
+    """Both models had learned curves."""
 
     @property
     def gain(self) -> float:
@@ -38,20 +44,18 @@ class Comparison:
     @property
     def verdict(self) -> str:
         style = "z.1%" if self.metric.startswith("share") else "z.3g"
+        rival = "weighted sum of curves" if self.curves else "weighted sum"
         evidence = (
             f"On held-out rows the {self.metric} is {self.error:{style}} with interactions and "
-            f"{self.weighted_sum_error:{style}} for a weighted sum: a gain of {self.gain:{style}} "
+            f"{self.weighted_sum_error:{style}} for a {rival}: a gain of {self.gain:{style}} "
             f"({100 * self.confidence:g}% interval {self.low:{style}} to {self.high:{style}})."
         )
         if self.interactions_help:
             return f"Interactions help here. {evidence}"
-        if self.high < 0:
-            reason = "The weighted sum does better"
-        elif self.gain > 0 and self.high > 0.25 * self.weighted_sum_error:
-            reason = "These rows show no clear gain, though more rows might"
-        else:
-            reason = "These rows show no clear gain"
-        return f"Interactions do not help here. {evidence} {reason}, so use the weighted sum (max_order=1)."
+        if self.too_few_rows:
+            return f"These rows are too few to tell whether interactions help. {evidence}"
+        reason = f"The {rival} does better" if self.high < 0 else "These rows show no clear gain"
+        return f"Interactions do not help here. {evidence} {reason}, so use the {rival} (max_order=1)."
 
     def __str__(self) -> str:
         return self.verdict
@@ -61,7 +65,7 @@ class Comparison:
 
 
 def compare_with_weighted_sum(
-    estimator: ChoquetRanker | ChoquetRegressor,
+    estimator: Estimator,
     X: TableLike,
     y: VectorLike,
     groups: VectorLike | None = None,
@@ -71,13 +75,15 @@ def compare_with_weighted_sum(
 ) -> Comparison:
     """Cross-validate `estimator` beside a copy with `max_order=1` and its own cross-validated C.
 
+    The copy has the same curves and gaps. Without curves, a mere bend can pass for an interaction.
+
     Pairs that share a row are not independent, so the interval counts rows, or whole groups if there are
     three or more per fold. With k folds its variance is multiplied by 1 + k/(k − 1), as Nadeau and Bengio
     propose, because the folds share training rows.
 
     Parameters
     ----------
-    estimator : ChoquetRanker or ChoquetRegressor
+    estimator : ChoquetRanker, ChoquetRegressor or ChoquetClassifier
         It is left as it was.
     X, y, groups
         As for the estimator's `fit`, with 12 rows or more.
@@ -90,63 +96,67 @@ def compare_with_weighted_sum(
     Comparison
         Its `metric` is the share of pairs out of order (a tie is half) or the mean absolute error. `gain` is
         `weighted_sum_error` less `error`, and lies between `low` and `high`. `interactions_help` if `low` is
-        above 0 and the gain exceeds 0.001 of the pairs, or of y's standard deviation. `verdict` says
-        so in words.
+        above 0 and the gain exceeds 0.001 of the pairs, or of y's standard deviation. If not,
+        `too_few_rows` says whether they might all the same. `verdict` says all this in words.
 
     Examples
     --------
     >>> import numpy as np
+    >>> from aggfit import ChoquetRegressor
     >>> X = np.random.default_rng(0).random((40, 2))
     >>> compare_with_weighted_sum(ChoquetRegressor(backend="open"), X, X.min(axis=1)).interactions_help
     True
     """
-    _check_arguments(estimator, n_folds, confidence)
-    table = criteria_table(X)
-    settings = estimator._settings()
-    # Reading the whole table names a bad cell now, and not some folds later.
-    ranking = clone(estimator)._read(table, y, groups, settings).ranking
-    if len(table) < (needed := max(MIN_ROWS, 2 * n_folds)):
-        raise ValueError(f"X has {len(table)} rows, too few to hold some out. Give at least {needed}.")
-    is_ranker = isinstance(estimator, ChoquetRanker)
-    target = ranking.level.astype(float) if is_ranker else target_vector(y, len(table))
-    folds = TableFolds.deal(ranking, n_folds, np.random.default_rng(settings.seed))
-    orders = []
-
-    def held_out_errors(**changes: object) -> Errors:
-        def predictions(k: int, rows: Bools) -> Floats:
-            grouping = {"groups": ranking.group[~rows]} if is_ranker else {}
-            fitted = clone(estimator).set_params(**changes).fit(table[~rows], target[~rows], **grouping)
-            orders.append(fitted.model_.members.sum(axis=1).max())
-            return fitted.predict(table[rows])
-
-        predicted = folds.predict(predictions)
-        return Errors.in_order(folds, predicted) if is_ranker else Errors.in_value(folds, predicted, target)
-
-    # Without a max_order, a ranker may itself settle for a weighted sum, and there would be no contest.
-    errors = held_out_errors(max_order=estimator.max_order or table.shape[1])
-    baseline = held_out_errors(max_order=1, C="cv")
-    gain = errors.gain_over(baseline)
-    if not gain.degrees_of_freedom:
-        raise ValueError("y and groups leave too few pairs among the held-out rows. Give more rows.")
-
-    widening = np.sqrt(1 + n_folds / (n_folds - 1))
-    margin = float(stdtrit(gain.degrees_of_freedom, (1 + confidence) / 2) * gain.standard_error * widening)
-    least_gain = NEGLIGIBLE * (1 if is_ranker else target.std())
+    contest = Contest(estimator, X, y, groups, n_folds, confidence)
+    if estimator.max_order == 1:
+        raise ValueError("estimator has max_order=1, so it is a weighted sum itself. Raise max_order.")
+    errors = contest.with_interactions()
+    baseline = contest.additive()
+    low, high = contest.gain(errors, baseline)
+    negligible = NEGLIGIBLE * (contest.y.std(ddof=0) if contest.regresses else 1)
+    helps = contest.largest_order > 1 and low > 0 and baseline.mean - errors.mean > negligible
+    n_rows, n_criteria = contest.table.shape
+    undecided = (
+        high > max(_WORTH_KNOWING * baseline.mean, negligible) or n_rows < _ROWS_PER_CRITERION * n_criteria
+    )
     return Comparison(
-        metric="share of pairs out of order" if is_ranker else "mean absolute error",
+        metric=contest.metric,
         error=errors.mean,
         weighted_sum_error=baseline.mean,
-        low=gain.size - margin,
-        high=gain.size + margin,
+        low=low,
+        high=high,
         confidence=confidence,
-        interactions_help=bool(max(orders) > 1 and gain.size > max(margin, least_gain)),
+        interactions_help=bool(helps),
+        too_few_rows=bool(undecided and not helps),
+        curves=bool(estimator.curves),
     )
 
 
-def _check_arguments(estimator: object, n_folds: int, confidence: float) -> None:
-    if not isinstance(estimator, ChoquetRanker | ChoquetRegressor):
-        raise ValueError(f"estimator must be a ChoquetRanker or a ChoquetRegressor, not {estimator!r}.")
-    if estimator.max_order == 1:
-        raise ValueError("estimator has max_order=1, so it is a weighted sum itself. Raise max_order.")
-    require_count("n_folds", n_folds, 2)
-    require_fraction("confidence", confidence, 0.95)
+def ladder(
+    estimator: Estimator,
+    X: TableLike,
+    y: VectorLike,
+    groups: VectorLike | None = None,
+    *,
+    n_folds: int = 3,
+    confidence: float = 0.95,
+) -> pd.DataFrame:
+    """The held-out `error` of ever richer models. `low` and `high` bound each one's gain over the last.
+
+    The rungs are equal weights, a weighted sum, curves, and interactions. The first two are left out if a
+    column is peaked or unordered, since only a curve can read it. The parameters are those of
+    `compare_with_weighted_sum`, and the estimator's own `curves` makes no difference.
+    """
+    contest = Contest(clone(estimator).set_params(curves=True), X, y, groups, n_folds, confidence)
+    scaler = estimator.scaler or (CriteriaScaler() if estimator.curves else None)
+    rungs = {}
+    if scaler is None or not (one_or_many(scaler.unordered) or one_or_many(scaler.peaked)):
+        rungs["equal weights"] = contest.equal_weights(scaler)
+        rungs["weighted sum"] = contest.additive(curves=False, scaler=scaler)
+    rungs["curves"] = contest.additive()
+    rungs["interactions"] = contest.with_interactions()
+
+    gains = [(np.nan, np.nan), *(contest.gain(upper, lower) for lower, upper in pairwise(rungs.values()))]
+    table = pd.DataFrame(gains, pd.Index(rungs, name="model"), ["low", "high"])
+    table.insert(0, "error", [errors.mean for errors in rungs.values()])
+    return table

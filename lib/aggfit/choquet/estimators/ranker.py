@@ -4,21 +4,20 @@ from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Tags
 
 from aggfit.choquet.estimators.base import ChoquetEstimator, warn_unless_converged
 from aggfit.choquet.estimators.selection import or_weighted_sum
 from aggfit.choquet.estimators.training import Training
 from aggfit.choquet.estimators.training.pairs import Pairs
 from aggfit.choquet.estimators.training.ranked import RankedTable
+from aggfit.choquet.estimators.utilities.alternation import Utilities
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.table import LEARNERS, learn
 from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Floats, TableLike, VectorLike
 from aggfit.core.inputs import criteria_index
 from aggfit.core.parameters import positive_numbers
-from aggfit.evaluation.ranking import Ranking, require_one_per_pair, share_in_order
-from aggfit.scaling.scaler import fit_criteria
+from aggfit.evaluation.ranking import require_one_per_pair, share_in_order
 
 
 class ChoquetRanker(ChoquetEstimator):
@@ -52,6 +51,16 @@ class ChoquetRanker(ChoquetEstimator):
         The most steps in one fit. A fit that reaches it warns.
     random_state : int or numpy generator, optional
         Seeds the folds, the sample of pairs and the search. None acts as 0.
+    curves : bool
+        Whether to learn each criterion's utility with the masses. Columns then need no common scale. A curve
+        rises from 0 to 1, unless the scaler calls its column `peaked` or `unordered`.
+    terms : {"min", "product"}
+        "product" gives the multilinear model, which needs values from 0 to 1.
+    missing : {"error", "stable", "average"}
+        What a gap (NaN) is. "stable" takes it for a criterion that doesn't apply, and gives it the row's own
+        score; that implies `monotone`. "average" takes it for a value that nobody recorded.
+    constraints : list of Importance and Interaction
+        What is known beforehand. They hold exactly in the model.
 
     Attributes
     ----------
@@ -85,6 +94,8 @@ class ChoquetRanker(ChoquetEstimator):
         worse: TableLike,
         sample_weight: VectorLike | None = None,
         indifferent: VectorLike | None = None,
+        *,
+        groups: VectorLike | None = None,
     ) -> Self:
         """Learn from comparisons. Contradictions and cycles are ordinary data.
 
@@ -96,6 +107,8 @@ class ChoquetRanker(ChoquetEstimator):
             A weight of 2 counts like a repeated pair.
         indifferent : array of bool, optional
             True where the two were judged equal.
+        groups : array of shape (pairs,), optional
+            Who answered. If there are nine or more, each one's pairs stay together in cross-validation.
 
         Returns
         -------
@@ -108,7 +121,7 @@ class ChoquetRanker(ChoquetEstimator):
         ChoquetModel(1·min(x0, x1))
         """
         settings = self._settings()
-        self._fit(Pairs(better, worse, sample_weight, indifferent, self.scaler), settings)
+        self._fit(Pairs(self._form(), better, worse, sample_weight, indifferent, groups), settings)
         return self
 
     def fit(self, X: TableLike, y: VectorLike, groups: VectorLike | None = None) -> Self:
@@ -213,6 +226,8 @@ class ChoquetRanker(ChoquetEstimator):
     def path(self, better: TableLike, worse: TableLike, Cs: VectorLike) -> pd.DataFrame:
         """The masses at each C, as in Herin's Figure 2. The ranker itself is left as it was.
 
+        Curves and stable gaps are those of an additive model, and the same at every C.
+
         Parameters
         ----------
         better, worse : table of shape (pairs, criteria)
@@ -234,29 +249,27 @@ class ChoquetRanker(ChoquetEstimator):
         if not LEARNERS[settings.method].takes_C:
             raise ValueError(f'method="{settings.method}" has no C, and so no path. Choose another method.')
         Cs = positive_numbers(Cs, "Cs must be a list of positive numbers")
-        pairs = Pairs(better, worse, None, None, self.scaler)
+        pairs = Pairs(self._form(), better, worse)
+        settings = self._constrained(settings, pairs)
+        examples = pairs.examples(Utilities(pairs, settings.monotone).for_the_learner())
         models = []
-        for fit in learn(pairs.examples, Cs, settings):
+        for fit in learn(examples, Cs, settings):
             warn_unless_converged(fit, settings, stacklevel=3)
-            factor = 0 if fit.learned_nothing(pairs.examples) else 1 / fit.masses.sum()
+            factor = 0 if fit.learned_nothing(examples) else 1 / fit.masses.sum()
             models.append(ChoquetModel.from_terms(fit.members, factor * fit.masses, pairs.criteria))
         members = np.concatenate([model.members for model in models])
         used = ChoquetModel.from_terms(members, np.ones(len(members)), pairs.criteria).masses
-        table = [[model.masses.get(coalition, 0.0) for coalition in used] for model in models]
-        return pd.DataFrame(np.array(table), pd.Index(Cs, name="C"), criteria_index(used))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
+        rows = [[model.masses.get(coalition, 0.0) for coalition in used] for model in models]
+        table = pd.DataFrame(np.array(rows), pd.Index(Cs, name="C"), criteria_index(used))
+        table.attrs["terms"] = self.terms
+        return table
 
     def _read(self, X: TableLike, y: VectorLike, groups: VectorLike | None, settings: Settings) -> Training:
-        matrix, criteria, scaler = fit_criteria(self, X)
-        return RankedTable(matrix, criteria, scaler, Ranking.of(y, len(matrix), groups), settings.seed)
+        return RankedTable(self._form(), X, y, groups, settings.seed)
 
-    def _choose(self, training: Training, settings: Settings) -> tuple[float | None, Settings]:
-        C, settings = super()._choose(training, settings)
-        left_to_us = self._given_Cs() is None and settings.max_order in (None, 1)
+    def _choose(self, training: Training, U: Floats, settings: Settings) -> tuple[float | None, Settings]:
+        C, settings = super()._choose(training, U, settings)
+        left_to_us = self._given_Cs() is None and settings.max_order in (None, 1) and not settings.constraints
         if isinstance(training, RankedTable) and C is not None and left_to_us:
-            return or_weighted_sum(training, C, settings)
+            return or_weighted_sum(training, U, C, settings)
         return C, settings

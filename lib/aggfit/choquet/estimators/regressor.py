@@ -4,15 +4,15 @@ from typing import Self
 
 from sklearn.base import RegressorMixin
 
-from aggfit.choquet.estimators.base import ChoquetEstimator, CLike
+from aggfit.choquet.estimators.base import ChoquetEstimator, CLike, ConstraintsLike
 from aggfit.choquet.estimators.training import Training
 from aggfit.choquet.estimators.training.scored import ScoredTable
 from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.choquet.model import ChoquetModel
+from aggfit.choquet.model.outputs import Line
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
-from aggfit.core.inputs import target_vector
 from aggfit.core.parameters import require_flag
-from aggfit.evaluation.ranking import group_codes
-from aggfit.scaling.scaler import CriteriaScaler, fit_criteria
+from aggfit.scaling.scaler import CriteriaScaler
 
 
 class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
@@ -56,13 +56,22 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         max_iter: int = Settings.max_iter,
         random_state: RandomStateLike = None,
         fit_intercept: bool = True,
+        *,
+        curves: bool = False,
+        terms: str = "min",
+        missing: str = "error",
+        constraints: ConstraintsLike = (),
     ) -> None:
         super().__init__(
             method, C, monotone, max_order, formulation, backend, scaler, tol, max_iter, random_state
         )
+        self.curves = curves
+        self.terms = terms
+        self.missing = missing
+        self.constraints = constraints
         self.fit_intercept = fit_intercept
 
-    def fit(self, X: TableLike, y: VectorLike) -> Self:
+    def fit(self, X: TableLike, y: VectorLike, *, groups: VectorLike | None = None) -> Self:
         """Learn from each row's score.
 
         Parameters
@@ -70,6 +79,8 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         X : table of shape (rows, criteria)
         y : array of shape (rows,)
             In any unit. Higher is better.
+        groups : array of shape (rows,), optional
+            Who gave each score. If there are nine or more, each one's rows stay together in cross-validation.
 
         Returns
         -------
@@ -81,7 +92,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         ChoquetModel(1·min(x0, x1))
         """
         settings = self._settings()
-        self._fit(self._read(X, y, None, settings), settings)
+        self._fit(self._read(X, y, groups, settings), settings)
         return self
 
     def predict(self, X: TableLike) -> Floats:
@@ -106,14 +117,13 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
     def _read(self, X: TableLike, y: VectorLike, groups: VectorLike | None, settings: Settings) -> Training:
         require_flag("fit_intercept", self.fit_intercept)
-        matrix, criteria, scaler = fit_criteria(self, X)
-        target = target_vector(y, len(matrix))
-        group = group_codes(groups, len(matrix))
-        return ScoredTable(matrix, criteria, scaler, target, group, bool(self.fit_intercept))
+        return ScoredTable(self._form(), X, y, groups, bool(self.fit_intercept))
 
-    def _record(self, fit: Fit, training: Training) -> None:
-        super()._record(fit, training)
+    def _fit_output(self, fit: Fit, training: Training, U: Floats) -> None:
         self.scale_ = self.report_.scale
-        self.intercept_ = training.centre
+        self.intercept_ = training.y_centre
         if not self.report_.nothing_learned:
-            self.intercept_ += training.unit * float(fit.intercept)
+            self.intercept_ += training.y_unit * float(fit.intercept)
+
+    def _predictor(self) -> ChoquetModel:
+        return self.model_.with_output(Line(self.intercept_, self.scale_))

@@ -42,14 +42,14 @@ def choose_C(
     return float(errors.idxmin()), errors
 
 
-def or_weighted_sum(table: RankedTable, C: float, settings: Settings) -> tuple[float, Settings]:
+def or_weighted_sum(table: RankedTable, U: Floats, C: float, settings: Settings) -> tuple[float, Settings]:
     """Keep this choice if it clearly beats a barely penalised weighted sum on held-out rows.
 
     On a noisy table every C either drops small weights or admits chance interactions, and the
     least error of many Cs flatters. A weighted sum does neither, so it gets the benefit of the doubt.
     """
-    examples = table.examples
-    folds = table.folds(settings.seed)
+    examples = table.examples(U)
+    folds = table.folds(U, settings.seed)
     penalty_unit = (examples.spread or 1.0) ** LEARNERS[settings.method].penalty_degree
     plain_C = _LIGHT_PENALTY / len(examples) / penalty_unit
     plain = replace(settings, max_order=1)
@@ -59,7 +59,7 @@ def or_weighted_sum(table: RankedTable, C: float, settings: Settings) -> tuple[f
     def held_out_errors(C: float, settings: Settings) -> Errors:
         def scores(k: int, rows: Bools) -> Floats:
             (fit,) = learn(folds[k].train, [C], settings)
-            return examples.terms.scores(table.X[rows], fit.members, fit.masses)
+            return examples.terms.scores(U[rows], fit.members, fit.masses)
 
         return Errors.in_order(table.row_folds, table.row_folds.predict(scores))
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from numbers import Integral
+from os import PathLike
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
@@ -12,13 +13,13 @@ from sklearn.metrics import r2_score
 from sklearn.utils import RegressorTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
-from aggfit.choquet.estimators.base import model_of, warn_unless_converged
+from aggfit.choquet.estimators.base import normalised_terms, warn_unless_converged
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.choquet.estimators.training import Sample, Training
 from aggfit.choquet.estimators.training.pairs import Pairs
 from aggfit.choquet.learners.contract import Fit, Settings
-from aggfit.choquet.model import ChoquetModel
+from aggfit.choquet.model.outputs import Line
 from aggfit.choquet.uncertainty.calibration import Calibration
 from aggfit.choquet.uncertainty.questions import Answered, most_informative
 from aggfit.choquet.uncertainty.resampling import fit_resampled
@@ -27,7 +28,7 @@ from aggfit.core.inputs import criteria_index, target_vector, weight_vector
 from aggfit.core.parameters import require_count, require_fraction, seed_from
 from aggfit.evaluation.ranking import require_one_per_pair, share_in_order
 from aggfit.plots import plot_importances
-from aggfit.scaling.scaler import record_criteria, scaled_matrix
+from aggfit.scaling.scaler import record_criteria
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,7 +40,7 @@ class ChoquetEnsemble(BaseEstimator):
     Parameters
     ----------
     ranker : ChoquetRanker or ChoquetRegressor, optional
-        None is `ChoquetRanker(method="search")`. Its scaler, its C and its `max_order_` are fitted once, on
+        None is `ChoquetRanker(method="search")`. Its scaler, curves, C and `max_order_` are fitted once, on
         all the data. So if it settles for a weighted sum, all the models are weighted sums.
     n_models : int
         A 90% interval needs at least 19.
@@ -88,13 +89,15 @@ class ChoquetEnsemble(BaseEstimator):
         worse: TableLike,
         sample_weight: VectorLike | None = None,
         indifferent: VectorLike | None = None,
+        *,
+        groups: VectorLike | None = None,
     ) -> Self:
-        """Learn from comparisons, which are resampled. Not for a regressor.
+        """Learn from comparisons. Whole groups are resampled if there are ten or more, else pairs.
 
         Parameters
         ----------
-        better, worse, sample_weight, indifferent
-            As for `ChoquetRanker.fit_pairs`.
+        better, worse, sample_weight, indifferent, groups
+            As for `ChoquetRanker.fit_pairs`. A regressor can't learn from them.
 
         Returns
         -------
@@ -110,7 +113,7 @@ class ChoquetEnsemble(BaseEstimator):
         if self._regresses:
             raise ValueError("fit_pairs needs ranker to be a ChoquetRanker. A regressor learns by fit(X, y).")
         settings = ranker._settings()
-        self._fit(ranker, Pairs(better, worse, sample_weight, indifferent, ranker.scaler), settings)
+        self._fit(ranker, Pairs(ranker._form(), better, worse, sample_weight, indifferent, groups), settings)
         return self
 
     def fit(self, X: TableLike, y: VectorLike, groups: VectorLike | None = None) -> Self:
@@ -322,12 +325,32 @@ class ChoquetEnsemble(BaseEstimator):
         intervals = self.shapley_intervals(level)
         return plot_importances(self.model_, ax, low=intervals["low"], high=intervals["high"])
 
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the average model as JSON, for `aggfit.load`. The members, and so the doubts, are left out.
+
+        Parameters
+        ----------
+        path : str or path
+            `load(path)` is a ChoquetModel, and its `predict` equals this ensemble's.
+
+        Examples
+        --------
+        >>> import aggfit
+        >>> ChoquetEnsemble(n_models=3).fit_pairs([[0.9, 0.4]], [[0.1, 0.3]]).save("model.json")
+        >>> aggfit.load("model.json").predict([[0.5, 0.5]]).round(3)
+        array([0.5])
+        """
+        check_is_fitted(self)
+        line = Line(self._intercept, float(self._scales.mean()))
+        (self.model_.with_output(line) if self._regresses else self.model_).save(path)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        tags.input_tags.allow_nan = getattr(self.ranker, "missing", "error") != "error"
         if self._regresses:
             tags.estimator_type = "regressor"
             tags.regressor_tags = RegressorTags()
@@ -350,35 +373,34 @@ class ChoquetEnsemble(BaseEstimator):
 
     def _fit(self, ranker: ChoquetRanker | ChoquetRegressor, training: Training, settings: Settings) -> None:
         seed = seed_from(self.random_state)
-        ranker._fit(training, settings)
-        settings = replace(settings, seed=seed, max_order=ranker.max_order_)
-        examples, sources = training.to_resample(seed)
+        U, settings = ranker._fit(training, settings)
+        settings = replace(settings, seed=seed)
+        examples, sources = training.to_resample(U, seed)
         fits, draws = fit_resampled(examples, sources, ranker.C_ or 1.0, settings, self.n_models, self.n_jobs)
         warn_unless_converged(min(fits, key=lambda fit: fit.converged), settings, stacklevel=4)
 
         self.ranker_ = ranker
+        self.models_ = [ranker.model_.with_terms(*normalised_terms(fit, examples, settings)) for fit in fits]
+        self._informed = np.array([not fit.learned_nothing(examples) for fit in fits])
         self._average(fits, training)
-        self._calibrate(training.comparisons(seed), draws)
-        self._answered = Answered(training.X, training.ranking.group, training.ranking.level)
+        self._calibrate(training.comparisons(U, seed), draws)
+        seen = self.model_._fill(training.X, pd.DataFrame(training.X), "X")
+        self._answered = Answered(seen, training.ranking.group, training.ranking.level)
         record_criteria(self, training.criteria)
 
     def _average(self, fits: list[Fit], training: Training) -> None:
         """A ranker's models count alike. A regressor's count by their scales, so that predictions average."""
-        self.models_ = [model_of(fit, training) for fit in fits]
-        self._informed = np.array([not fit.learned_nothing(training.examples) for fit in fits])
         self._scales = np.ones(len(fits))
         self._intercept = 0.0
         if self._regresses:
-            self._scales = training.unit * self._informed * [fit.masses.sum() for fit in fits]
+            self._scales = training.y_unit * self._informed * [fit.masses.sum() for fit in fits]
             intercepts = self._informed * [fit.intercept for fit in fits]
-            self._intercept = training.centre + training.unit * float(intercepts.mean())
+            self._intercept = training.y_centre + training.y_unit * float(intercepts.mean())
 
         shares = self._scales if self._scales.any() else np.ones(len(fits))
         members = np.vstack([model.members for model in self.models_])
         masses = np.hstack([share * model.values for share, model in zip(shares, self.models_, strict=True)])
-        self.model_ = ChoquetModel.from_terms(
-            members, masses / shares.sum(), training.criteria, training.scaler
-        )
+        self.model_ = self.ranker_.model_.with_terms(members, masses / shares.sum())
 
     def _calibrate(self, comparisons: Sample, draws: list[Integers]) -> None:
         pairs, sources = comparisons
@@ -390,7 +412,7 @@ class ChoquetEnsemble(BaseEstimator):
 
     def _matrix(self, X: TableLike, name: str) -> Floats:
         check_is_fitted(self)
-        return scaled_matrix(X, self.model_.criteria, self.model_.scaler, name=name)
+        return self.model_._filled(X, name)
 
     def _pairs(self, **sides: TableLike) -> list[Floats]:
         matrices = {name: self._matrix(side, name) for name, side in sides.items()}

@@ -1,20 +1,37 @@
-"""What a user gave to a fit, checked and scaled: pairs, a table with ranks, or a table with scores."""
+"""What a user gave to a fit, checked and scaled: pairs, or a table with ranks, scores or classes."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from aggfit.choquet.capacity.terms import TERMS, Terms
+from aggfit.choquet.estimators.training.losses import Loss
 from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Floats
-from aggfit.core.inputs import Criteria
+from aggfit.core.arrays import Floats, Integers
 from aggfit.evaluation.bootstrap import Sources
-from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, stratified_folds
+from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, has_many_groups, stratified_folds
 from aggfit.evaluation.ranking import Ranking
-from aggfit.scaling.scaler import CriteriaScaler
+from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, require_no_shapes, scaled_matrix
 
 MAX_PAIRS = 4000
 """A table with more pairs than this gives a sample of them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form:
+    """The estimator's parameters that say how a model reads a row, already checked."""
+
+    scaler: CriteriaScaler | None = None
+    curves: bool = False
+    terms: str = "min"
+    missing: str = "error"
+
+    @property
+    def phi(self) -> Terms:
+        return TERMS[self.terms]
 
 
 class Fold(NamedTuple):
@@ -30,37 +47,82 @@ class Sample(NamedTuple):
 
 
 class Training(ABC):
-    """All that an estimator or an ensemble needs of its data."""
+    """Some alternatives, X, and what was said of them.
 
-    criteria: Criteria
-    scaler: CriteriaScaler | None
-    X: Floats
-    """Every alternative, scaled."""
+    Curves and gaps change what the alternatives are worth, so methods take their utilities U, shaped like X.
+    """
+
     ranking: Ranking
-    """What is known of their order."""
-    examples: Examples
-    centre: float = 0.0
-    unit: float = 1.0
-    """The examples' targets are (y − centre) / unit."""
+    """What is known of the alternatives' order."""
+    y_centre: float = 0.0
+    y_unit: float = 1.0
+    """The examples' targets are (y − y_centre) / y_unit."""
+
+    def __init__(self, form: Form, **tables: pd.DataFrame) -> None:
+        """The alternatives are the rows of these tables, whose names are for messages."""
+        self.form = form
+        whole = pd.concat(tables) if len(tables) > 1 else next(iter(tables.values()))
+        self.criteria = tuple(whole.columns.tolist())
+        self.scaler = fit_scaler(
+            CriteriaScaler() if form.curves and form.scaler is None else form.scaler, whole
+        )
+        if not form.curves:
+            require_no_shapes(self.scaler)
+        allow_missing = form.missing != "error"
+        self.X: Floats = np.vstack(
+            [
+                scaled_matrix(table, self.criteria, self.scaler, name=name, allow_missing=allow_missing)
+                for name, table in tables.items()
+            ]
+        )
+        self.row_weight = np.ones(len(self.X))
+        if np.isnan(self.X).all():
+            raise ValueError("Every cell is missing (NaN). Give at least one value.")
+        if form.terms == "product" and ((self.X < 0) | (self.X > 1)).any():
+            raise ValueError('terms="product" needs values from 0 to 1. Pass scaler=CriteriaScaler().')
 
     @abstractmethod
-    def wrong_way(self) -> str | None:
+    def examples(self, U: Floats) -> Examples:
+        """What the learner is given."""
+
+    @abstractmethod
+    def loss(self) -> Loss:
+        """What the curves are fitted by."""
+
+    @abstractmethod
+    def folds(self, U: Floats, seed: int) -> list[Fold]:
+        """For choosing C. There are none if the examples are too few."""
+
+    @abstractmethod
+    def wrong_way(self, U: Floats) -> str | None:
         """A message if some criterion seems to run backwards."""
 
-    def folds(self, seed: int) -> list[Fold]:
-        """Folds with a like share of each kind of target in each. None if the examples are too few."""
-        examples = self.examples
-        if len(examples) < MIN_ROWS:
-            return []
-        fold = stratified_folds(examples.target, N_FOLDS, np.random.default_rng(seed))
-        return [Fold(examples.take(fold != k), examples.take(fold == k)) for k in range(N_FOLDS)]
+    def focus_on_close_calls(self, scores: Floats) -> None:
+        """If the examples are a sample, favour those that these scores of the alternatives barely settle."""
+        return
 
-    def comparisons(self, seed: int) -> Sample:
+    def comparisons(self, U: Floats, seed: int) -> Sample:
         """The pairs whose order is known."""
         better, worse = self.ranking.sample(MAX_PAIRS, np.random.default_rng(seed))
-        sources = Sources.of_rows(better, worse, self.ranking.group)
-        return Sample(Examples.comparisons(self.X[better], self.X[worse]), sources)
+        return Sample(self.compare(U, better, worse), Sources.of_rows(better, worse, self.ranking.group))
 
-    def to_resample(self, seed: int) -> Sample:
+    def to_resample(self, U: Floats, seed: int) -> Sample:
         """What an ensemble's members learn from. The sources are numbered as those of `comparisons`."""
-        return self.comparisons(seed)
+        return self.comparisons(U, seed)
+
+    def compare(self, U: Floats, better: Integers, worse: Integers) -> Examples:
+        """These rows beat those."""
+        weight = self.row_weight[better] * self.row_weight[worse]
+        return replace(Examples.comparisons(U[better], U[worse], weight), terms=self.form.phi)
+
+
+def example_folds(examples: Examples, group: Integers, seed: int) -> list[Fold]:
+    """Many groups stay whole. Otherwise each fold gets a like share of each kind of target."""
+    if len(examples) < MIN_ROWS:
+        return []
+    rng = np.random.default_rng(seed)
+    if has_many_groups(group, N_FOLDS):
+        fold = stratified_folds(np.bincount(group), N_FOLDS, rng)[group]
+    else:
+        fold = stratified_folds(examples.target, N_FOLDS, rng)
+    return [Fold(examples.take(fold != k), examples.take(fold == k)) for k in range(N_FOLDS)]

@@ -1,50 +1,64 @@
 """The comparisons that a user gives."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from aggfit.choquet.diagnostics import wrong_way
-from aggfit.choquet.estimators.training import Sample, Training
+from aggfit.choquet.estimators.training import Fold, Form, Sample, Training, example_folds
+from aggfit.choquet.estimators.training.losses import Loss, PairLoss
 from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Bools, TableLike, VectorLike
+from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
 from aggfit.core.inputs import criteria_table, row_values, weight_vector
 from aggfit.evaluation.bootstrap import Sources
-from aggfit.evaluation.ranking import Ranking
-from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, scaled_matrix
+from aggfit.evaluation.ranking import Ranking, group_codes
 
 
 class Pairs(Training):
-    """The scaler is fitted on both sides. A pair of weight zero is left out."""
+    """X is the better alternatives, then the worse. A pair of weight zero counts for the scaler alone."""
 
     def __init__(
         self,
+        form: Form,
         better: TableLike,
         worse: TableLike,
-        sample_weight: VectorLike | None,
-        indifferent: VectorLike | None,
-        scaler: CriteriaScaler | None,
+        sample_weight: VectorLike | None = None,
+        indifferent: VectorLike | None = None,
+        groups: VectorLike | None = None,
     ) -> None:
-        sides = _matched_tables(better, worse)
-        self.criteria = tuple(sides["better"].columns.tolist())
-        self.scaler = fit_scaler(scaler, pd.concat(sides))
-        first, second = (
-            scaled_matrix(side, self.criteria, self.scaler, name=name) for name, side in sides.items()
-        )
-        weight = weight_vector(sample_weight, len(first))
-        tied = _indifference_mask(indifferent, len(first))
-        self.examples = Examples.comparisons(first, second, weight, tied).take(weight > 0)
+        super().__init__(form, **_matched_tables(better, worse))
+        given = len(self.X) // 2
+        weight = weight_vector(sample_weight, given)
+        kept = weight > 0
+        self.weight = weight[kept]
+        self.tied = _indifference_mask(indifferent, given)[kept]
+        self.person = np.unique(group_codes(groups, given)[kept], return_inverse=True)[1]
+        self.X = self.X[np.tile(kept, 2)]
+        self.row_weight = np.tile(self.weight, 2)
 
         # Each pair is a group of two levels, even an indifference: that too is an answer.
-        count = len(self.examples)
-        self.X = self.examples.alternatives
-        self.ranking = Ranking(level=np.repeat([1, 0], count), group=np.tile(np.arange(count), 2))
+        self.places = np.arange(len(self.weight))
+        self.ranking = Ranking(level=np.repeat([1, 0], len(self.places)), group=np.tile(self.places, 2))
 
-    def wrong_way(self) -> str | None:
-        pairs = self.examples
+    def examples(self, U: Floats) -> Examples:
+        better, worse = np.split(U, 2)
+        return replace(Examples.comparisons(better, worse, self.weight, self.tied), terms=self.form.phi)
+
+    def loss(self) -> Loss:
+        # Weights that sum to 1 mean shares, not that less than one answer was given.
+        weight = self.weight / min(self.weight.mean(), 1)
+        return PairLoss(self.places, self.places + len(self.places), np.where(self.tied, 0.5, 1.0), weight)
+
+    def folds(self, U: Floats, seed: int) -> list[Fold]:
+        return example_folds(self.examples(U), self.person, seed)
+
+    def wrong_way(self, U: Floats) -> str | None:
+        pairs = self.examples(U)
         return wrong_way(pairs.first - pairs.second, pairs.target, pairs.weight, self.criteria)
 
-    def comparisons(self, seed: int) -> Sample:
-        return Sample(self.examples, Sources.independent(len(self.examples)))
+    def comparisons(self, U: Floats, seed: int) -> Sample:
+        return Sample(self.examples(U), Sources.of_rows(self.places, self.places, self.person))
 
 
 def _matched_tables(better: TableLike, worse: TableLike) -> dict[str, pd.DataFrame]:

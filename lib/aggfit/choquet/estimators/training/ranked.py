@@ -6,37 +6,73 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.diagnostics import wrong_way
-from aggfit.choquet.estimators.training import MAX_PAIRS, Fold, Training
+from aggfit.choquet.estimators.training import MAX_PAIRS, Fold, Form, Training
+from aggfit.choquet.estimators.training.losses import Loss, PairLoss
 from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Bools, Floats
-from aggfit.core.inputs import Criteria
+from aggfit.core.arrays import Bools, Floats, Integers, TableLike, VectorLike
+from aggfit.core.inputs import criteria_table
 from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, TableFolds
 from aggfit.evaluation.ranking import Ranking
-from aggfit.scaling.scaler import CriteriaScaler
 
 _MAX_HELD_OUT_PAIRS = 20_000
+_POOL = 40_000
+_CLOSE_SHARE = 0.15
+"""This share of a pool of pairs, the closest, supplies half of a focused sample."""
+ANSWERS_PER_ROW = 1.5
+"""A row's noise recurs in all its pairs. Together they say about as much as this many independent answers."""
+
+RowPairs = tuple[Integers, Integers]
+"""The better rows, and the worse."""
 
 
 class RankedTable(Training):
-    def __init__(
-        self, X: Floats, criteria: Criteria, scaler: CriteriaScaler | None, ranking: Ranking, seed: int
-    ) -> None:
-        self.X = X
-        self.criteria = criteria
-        self.scaler = scaler
-        self.ranking = ranking
+    def __init__(self, form: Form, X: TableLike, y: VectorLike, groups: VectorLike | None, seed: int) -> None:
+        super().__init__(form, X=criteria_table(X))
+        self.ranking = Ranking.of(y, len(self.X), groups)
         self._rng = np.random.default_rng(seed)
-        self.examples = self._sample(np.ones(len(X), dtype=bool), MAX_PAIRS)
+        self._pairs = self.ranking.sample(MAX_PAIRS, self._rng)
 
-    def wrong_way(self) -> str | None:
+    def examples(self, U: Floats) -> Examples:
+        return self.compare(U, *self._pairs)
+
+    def focus_on_close_calls(self, scores: Floats) -> None:
+        """Once curves fit well, nearly every random pair is easy, and says nothing of what is still wrong.
+
+        A pair is picked by the size of its gap and not by its sign, so the choice adds no bias.
+        """
+        better, worse = self._pool
+        if len(better) <= MAX_PAIRS:
+            return
+        by_closeness = np.argsort(np.abs(scores[better] - scores[worse]), kind="stable")
+        n_close = max(int(_CLOSE_SHARE * len(better)), MAX_PAIRS // 2)
+        # The pool is shuffled, so its first close pairs and its first other ones are random samples.
+        close = np.sort(by_closeness[:n_close])[: MAX_PAIRS // 2]
+        others = np.sort(by_closeness[n_close:])[: MAX_PAIRS // 2]
+        chosen = np.r_[close, others]
+        self._pairs = (better[chosen], worse[chosen])
+
+    def loss(self) -> Loss:
+        count = len(self._pairs[0])
+        share = min(1.0, ANSWERS_PER_ROW * len(self.X) / count)
+        return PairLoss(*self._pairs, wins=np.ones(count), weight=np.full(count, share))
+
+    def folds(self, U: Floats, seed: int) -> list[Fold]:
+        """Rows are held out, not pairs, so that no row is on both sides."""
+        if len(self.X) < MIN_ROWS:
+            return []
+        return [Fold(self.compare(U, *train), self.compare(U, *test)) for train, test in self._pairs_by_fold]
+
+    def wrong_way(self, U: Floats) -> str | None:
         standing = self.ranking.n_worse() - self.ranking.reversed().n_worse()
-        rows = pd.DataFrame(np.c_[self.X, standing])
+        rows = pd.DataFrame(np.c_[U, standing])
         centred = (rows - rows.groupby(self.ranking.group).transform("mean")).to_numpy()
         return wrong_way(centred[:, :-1], centred[:, -1], np.ones(len(rows)), self.criteria)
 
-    def folds(self, seed: int) -> list[Fold]:
-        """Rows are held out, not pairs, so that no row is on both sides."""
-        return self._folds if len(self.X) >= MIN_ROWS else []
+    @cached_property
+    def _pool(self) -> RowPairs:
+        better, worse = self.ranking.sample(_POOL, self._rng)
+        order = self._rng.permutation(len(better))
+        return better[order], worse[order]
 
     @cached_property
     def row_folds(self) -> TableFolds:
@@ -44,12 +80,13 @@ class RankedTable(Training):
         return TableFolds.deal(self.ranking, N_FOLDS, self._rng).with_pairs_on_both_sides()
 
     @cached_property
-    def _folds(self) -> list[Fold]:
+    def _pairs_by_fold(self) -> list[tuple[RowPairs, RowPairs]]:
         return [
-            Fold(train=self._sample(~rows, MAX_PAIRS), test=self._sample(rows, _MAX_HELD_OUT_PAIRS))
+            (self._sample(~rows, MAX_PAIRS), self._sample(rows, _MAX_HELD_OUT_PAIRS))
             for rows in self.row_folds.held_out
         ]
 
-    def _sample(self, rows: Bools, limit: int) -> Examples:
+    def _sample(self, rows: Bools, limit: int) -> RowPairs:
         better, worse = self.ranking.take(rows).sample(limit, self._rng)
-        return Examples.comparisons(self.X[rows][better], self.X[rows][worse])
+        places = np.flatnonzero(rows)
+        return places[better], places[worse]

@@ -1,47 +1,58 @@
 """A table with a score for each row."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from aggfit.choquet.diagnostics import wrong_way
-from aggfit.choquet.estimators.training import Sample, Training
+from aggfit.choquet.estimators.training import Fold, Form, Sample, Training, example_folds
+from aggfit.choquet.estimators.training.losses import Loss, ScoreLoss
 from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Floats, Integers
-from aggfit.core.inputs import Criteria
+from aggfit.core.arrays import Floats, TableLike, VectorLike
+from aggfit.core.inputs import criteria_table, target_vector
 from aggfit.evaluation.bootstrap import Sources
-from aggfit.evaluation.ranking import Ranking
-from aggfit.scaling.scaler import CriteriaScaler
+from aggfit.evaluation.folds import N_FOLDS, has_many_groups
+from aggfit.evaluation.ranking import Ranking, group_codes
 
 
 class ScoredTable(Training):
     """Targets are in standard deviations of y, so that no fit depends on y's unit."""
 
     def __init__(
-        self,
-        X: Floats,
-        criteria: Criteria,
-        scaler: CriteriaScaler | None,
-        y: Floats,
-        group: Integers,
-        intercept: bool,
+        self, form: Form, X: TableLike, y: VectorLike, groups: VectorLike | None, intercept: bool
     ) -> None:
-        self.X = X
-        self.criteria = criteria
-        self.scaler = scaler
-        self.ranking = Ranking.of_values(y, group)
-        self.centre = float(np.quantile(y, 0.5, method="inverted_cdf")) if intercept else 0.0
-        self.unit = float(y.std() if np.ptp(y) else abs(y[0]) or 1.0)
-        self._each_row = Examples.scores(X, (y - self.centre) / self.unit, intercept=intercept)
-        # Copies of a row become one row with a weight, so that none is on both sides of a fold.
-        self.examples = self._each_row.merged()
+        super().__init__(form, X=criteria_table(X))
+        values = target_vector(y, len(self.X))
+        self.ranking = Ranking.of_values(values, group_codes(groups, len(self.X)))
+        self.intercept = intercept
+        self.y_centre = float(np.quantile(values, 0.5, method="inverted_cdf")) if intercept else 0.0
+        self.y_unit = float(values.std() if np.ptp(values) else abs(values[0]) or 1.0)
+        self.target = (values - self.y_centre) / self.y_unit
 
-    def wrong_way(self) -> str | None:
-        rows = self.examples
+    def examples(self, U: Floats) -> Examples:
+        """Copies of a row become one row with a weight, so that none is on both sides of a fold."""
+        return self._each_row(U).merged()
+
+    def loss(self) -> Loss:
+        return ScoreLoss(self.target, self.intercept)
+
+    def folds(self, U: Floats, seed: int) -> list[Fold]:
+        if has_many_groups(self.ranking.group, N_FOLDS):
+            return example_folds(self._each_row(U), self.ranking.group, seed)
+        examples = self.examples(U)
+        return example_folds(examples, np.zeros(len(examples), dtype=int), seed)
+
+    def wrong_way(self, U: Floats) -> str | None:
+        rows = self.examples(U)
         if not np.ptp(rows.target):
             return None
         table = np.c_[rows.first, rows.target]
         centred = table - np.average(table, axis=0, weights=rows.weight)
         return wrong_way(centred[:, :-1], centred[:, -1], rows.weight, self.criteria)
 
-    def to_resample(self, seed: int) -> Sample:
-        rows = np.arange(len(self.X))
-        return Sample(self._each_row, Sources.of_rows(rows, rows, self.ranking.group))
+    def to_resample(self, U: Floats, seed: int) -> Sample:
+        rows = np.arange(len(U))
+        return Sample(self._each_row(U), Sources.of_rows(rows, rows, self.ranking.group))
+
+    def _each_row(self, U: Floats) -> Examples:
+        return replace(Examples.scores(U, self.target, intercept=self.intercept), terms=self.form.phi)

@@ -6,6 +6,8 @@ The paper lists all n · 2ⁿ⁻¹ constraints, and so gives up the dual. But fe
 those found so far, add some that the masses break, and repeat until they break none: that is the optimum
 under all of them. Such a cut says v(A) ≥ v(A∖i), which compares the alternative that is 1 on A with the
 one that is 1 on A∖i. So it joins (D_k) as one more example, with margin 0 and no cap on its multiplier.
+
+Where the cuts would be too many, ridge/signs.py imposes a sufficient condition instead: see problem.py.
 """
 
 from dataclasses import replace

@@ -27,15 +27,16 @@ def reweighted_l2(examples: Examples, Cs: list[float], settings: Settings) -> li
 def algorithm_1(m: Masses, steps: Steps, settings: Settings) -> tuple[Masses, bool]:
     """The paper's loop from m⁽ᵏ⁾ = m on. Returns the last masses, and whether they converged."""
     while True:
-        # D_k ← diag(m ⊙ m)⁻¹;  α ← solution of (D_k);  m⁽ᵏ⁺¹⁾ ← Σ_i α_i D_k⁻¹ P_i, by Eq. (12)
+        # D_k ← diag(m ⊙ m)⁻¹;  α ← solution of (D_k);  m⁽ᵏ⁺¹⁾ ← Σ_i α_i D_k⁻¹ P_i, by Eq. (12);  k ← k + 1
         new = steps.solve(weighted_by=m)
 
-        # until ‖m⁽ᵏ⁺¹⁾ − m⁽ᵏ⁾‖ ≤ ε. The masses' size depends on C and n, so we take the relative change.
+        # until ‖m⁽ᵏ⁺¹⁾ − m⁽ᵏ⁾‖ ≤ ε. The masses' size depends on C and n, so each change is relative.
+        # Masses that have all collapsed to zero can't change again either.
         converged = new.change_from(m) <= settings.tol or new.have_collapsed()
         if converged or steps.k == settings.max_iter:
             return new, converged
 
-        # k ← k + 1. A mass near zero would only shrink further, so it leaves the problem.
+        # The new masses weigh the next step. One near zero would only shrink further, so it leaves.
         m = new.without_negligible()
 
 

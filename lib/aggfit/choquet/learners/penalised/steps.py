@@ -41,7 +41,7 @@ class Steps:
     last_weights: Masses | None = None
 
     def solve(self, weighted_by: Masses) -> Masses:
-        """The solution of (P_k), where m⁽ᵏ⁾ is `weighted_by`."""
+        """The solution of (P_k), where m⁽ᵏ⁾ is `weighted_by`. For a monotone fit, that of (P_k^C)."""
         self.last_weights = weighted_by
         problem = self.problem.on(weighted_by.coalitions)
         ridge = self.shared_ridge or _RIDGES[problem.monotone](problem, weighted_by.values)

@@ -1,0 +1,117 @@
+"""Variants of one estimator, tested on the same held-out rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+from sklearn.base import clone
+
+from aggfit.choquet.constraints.expert import Interaction
+from aggfit.choquet.estimators.classifier import ChoquetClassifier
+from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.estimators.regressor import ChoquetRegressor
+from aggfit.choquet.estimators.training.classes import ordered_classes
+from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
+from aggfit.core.inputs import criteria_table, one_or_many, target_vector
+from aggfit.core.parameters import require_count, require_fraction
+from aggfit.evaluation.folds import MIN_ROWS, TableFolds
+from aggfit.evaluation.heldout import Errors
+from aggfit.evaluation.ranking import Ranking, group_codes
+from aggfit.scaling.scaler import CriteriaScaler
+from aggfit.scaling.unseen import quiet_about_range
+
+Estimator = ChoquetRanker | ChoquetRegressor | ChoquetClassifier
+
+
+class Contest:
+    """A regressor is judged by its absolute errors, and the others by the pairs that they misorder."""
+
+    def __init__(
+        self,
+        estimator: Estimator,
+        X: TableLike,
+        y: VectorLike,
+        groups: VectorLike | None,
+        n_folds: int,
+        confidence: float,
+    ) -> None:
+        if not isinstance(estimator, Estimator):
+            kinds = "a ChoquetRanker, a ChoquetRegressor or a ChoquetClassifier"
+            raise ValueError(f"estimator must be {kinds}, not {estimator!r}.")
+        require_count("n_folds", n_folds, 2)
+        require_fraction("confidence", confidence, 0.95)
+        self.estimator = estimator
+        self.confidence = confidence
+        self.table = criteria_table(X)
+        self.regresses = isinstance(estimator, ChoquetRegressor)
+        self.largest_order = 1
+        """Of any term that a variant learned."""
+
+        # Reading the whole table names a bad cell now, and not some folds later.
+        settings = estimator._settings()
+        ranking = estimator._read(self.table, y, groups, settings).ranking
+        if len(self.table) < (needed := max(MIN_ROWS, 2 * n_folds)):
+            raise ValueError(
+                f"X has {len(self.table)} rows, too few to hold some out. Give at least {needed}."
+            )
+        if isinstance(estimator, ChoquetClassifier):
+            labels, level = ordered_classes(y, len(self.table))
+            ranking = Ranking(level, group_codes(groups, len(level)))
+            self.y: pd.Series = pd.Series(pd.Categorical.from_codes(level, labels, ordered=True))
+        else:
+            self.y = pd.Series(target_vector(y, len(self.table)) if self.regresses else ranking.level)
+        self.folds = TableFolds.deal(ranking, n_folds, np.random.default_rng(settings.seed))
+
+    @property
+    def metric(self) -> str:
+        return "mean absolute error" if self.regresses else "share of pairs out of order"
+
+    def with_interactions(self, **changes: object) -> Errors:
+        # Without a max_order, a ranker may itself settle for a weighted sum, and there would be no contest.
+        return self._errors_of(max_order=self.estimator.max_order or self.table.shape[1], **changes)
+
+    def additive(self, **changes: object) -> Errors:
+        """With the same curves and gaps, and its own cross-validated C."""
+        kept = [rule for rule in one_or_many(self.estimator.constraints) if not isinstance(rule, Interaction)]
+        return self._errors_of(max_order=1, C="cv", constraints=kept, **changes)
+
+    def equal_weights(self, scaler: CriteriaScaler | None) -> Errors:
+        """The mean of each row's present cells. For a regressor, a line takes that to y's units."""
+
+        def predictions(k: int, rows: Bools) -> Floats:
+            scaled = (
+                self.table if scaler is None else clone(scaler).fit(self.table[~rows]).transform(self.table)
+            )
+            means = pd.DataFrame(scaled).astype(float).mean(axis=1)
+            line = np.c_[means.fillna(means[~rows].mean()), np.ones(len(means))]
+            return line[rows] @ (np.linalg.lstsq(line[~rows], self.y[~rows])[0] if self.regresses else [1, 0])
+
+        return self._judge(predictions)
+
+    def gain(self, errors: Errors, baseline: Errors) -> tuple[float, float]:
+        """The ends of an interval for how much less the first errs."""
+        size, standard_error, freedom = errors.gain_over(baseline)
+        if not freedom:
+            raise ValueError("y and groups leave too few pairs among the held-out rows. Give more rows.")
+        # The folds share training rows, so Nadeau and Bengio widen the interval by this.
+        k = len(self.folds.held_out)
+        widening = np.sqrt(1 + k / (k - 1))
+        margin = float(stdtrit(freedom, (1 + self.confidence) / 2) * standard_error * widening)
+        return size - margin, size + margin
+
+    def _errors_of(self, **changes: object) -> Errors:
+        def predictions(k: int, rows: Bools) -> Floats:
+            variant = clone(self.estimator).set_params(**changes)
+            variant.fit(self.table[~rows], self.y[~rows], groups=self.folds.ranking.group[~rows])
+            self.largest_order = max(self.largest_order, variant.model_.members.sum(axis=1).max())
+            return variant.predict(self.table[rows]) if self.regresses else variant.model_(self.table[rows])
+
+        return self._judge(predictions)
+
+    def _judge(self, predictions: Callable[[int, Bools], Floats]) -> Errors:
+        with quiet_about_range():
+            predicted = self.folds.predict(predictions)
+        if self.regresses:
+            return Errors.in_value(self.folds, predicted, self.y.to_numpy())
+        return Errors.in_order(self.folds, predicted)

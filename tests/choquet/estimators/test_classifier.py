@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
+from sklearn.utils.estimator_checks import check_estimator
+
+import aggfit
+from aggfit import ChoquetClassifier
+
+RNG = np.random.default_rng(0)
+X = RNG.random((1500, 3))
+SCORE = 0.4 * X[:, 0] + 0.6 * X[:, 1:].min(axis=1)
+CUTS = np.array([0.3, 0.5])
+LEVEL = np.digitize(SCORE + RNG.logistic(0, 0.04, len(X)), CUTS)
+WORDS = ["reject", "maybe", "accept"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_passes_scikit_learns_checks():
+    results = check_estimator(ChoquetClassifier(), on_fail=None)
+    assert [result["check_name"] for result in results if result["status"] == "failed"] == []
+
+
+def test_the_true_thresholds_and_chances_are_found():
+    fit = ChoquetClassifier(curves=False).fit(X, LEVEL)
+    above = expit((SCORE[:, None] - CUTS) / 0.04)
+    chances = -np.diff(above, prepend=1, append=0)
+    assert_allclose(fit.thresholds_, CUTS, atol=0.03)
+    assert np.abs(fit.predict_proba(X) - chances).mean() < 0.025
+
+
+def test_ordered_words_are_predicted_by_the_thresholds_and_saved(tmp_path):
+    fit = ChoquetClassifier().fit(X[:300], pd.Categorical.from_codes(LEVEL[:300], WORDS, ordered=True))
+    assert fit.classes_.tolist() == WORDS
+    assert_array_equal(fit.predict(X), fit.classes_[np.searchsorted(fit.thresholds_, fit.model_(X))])
+    assert_array_equal(fit.predict(X), fit.classes_[fit.predict_proba(X).argmax(axis=1)])
+    fit.save(tmp_path / "model.json")
+    saved = aggfit.load(tmp_path / "model.json")
+    assert_array_equal(saved.predict(X), fit.predict(X))
+    assert_allclose(saved.predict_proba(X), fit.predict_proba(X))
+
+
+def test_a_weight_is_a_repeated_row():
+    weight = np.arange(60) % 3
+    weighted = ChoquetClassifier().fit(X[:60], LEVEL[:60], weight)
+    repeated = ChoquetClassifier().fit(X[:60].repeat(weight, axis=0), LEVEL[:60].repeat(weight))
+    assert_allclose(weighted.predict_proba(X[:60]), repeated.predict_proba(X[:60]))
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {True: 8}], ids=str)
+def test_a_heavier_class_is_predicted_more_often(class_weight):
+    good = SCORE[:400] + np.random.default_rng(1).normal(0, 0.1, 400) > 0.65
+    plain = ChoquetClassifier().fit(X[:400], good).predict(X)
+    favoured = ChoquetClassifier(class_weight=class_weight).fit(X[:400], good).predict(X)
+    assert favoured.dtype == bool
+    assert favoured.sum() > 1.5 * plain.sum()
+
+
+def test_words_without_an_order_are_not_ordered_silently():
+    with pytest.warns(UserWarning, match="no stated order"):
+        ChoquetClassifier().fit(X[:40], np.where(SCORE[:40] > 0.4, "yes", "no"))
+
+
+@pytest.mark.parametrize(
+    ("y", "parameters", "message"),
+    [
+        ([1] * 6, {}, "one class"),
+        ([0, 1, np.nan, 0, 1, 0], {}, "row 2"),
+        ([0.1, 0.2, 0.3, 0.4, 0.5, 0.6], {}, "continuous"),
+        ([0, 1] * 3, {"class_weight": {2: 1}}, "class_weight names 2"),
+        ([0, 1] * 3, {"class_weight": "even"}, "balanced"),
+    ],
+)
+def test_bad_classes_are_named(y, parameters, message):
+    with pytest.raises(ValueError, match=message):
+        ChoquetClassifier(**parameters).fit(X[:6], y)

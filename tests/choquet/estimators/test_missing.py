@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from aggfit import ChoquetModel, ChoquetRanker, ChoquetRegressor, StableMean
+
+WEIGHTS = np.array([0.4, 0.3, 0.2, 0.1])
+
+
+def with_gaps(rows, shares, seed=0):
+    rng = np.random.default_rng(seed)
+    X = np.where(rng.random((rows, 4)) < shares, np.nan, rng.random((rows, 4)))
+    return X[~np.isnan(X).all(axis=1)]
+
+
+def test_stable_gaps_beat_averages_where_cells_do_not_apply():
+    X = with_gaps(500, 0.2)
+    y = ChoquetModel({0: 0.3, 3: 0.2, (1, 2): 0.5}, range(4), missing="stable")(X)
+    errors = {}
+    for missing in ("stable", "average"):
+        fit = ChoquetRegressor("search", missing=missing).fit(X[:300], y[:300])
+        errors[missing] = np.abs(fit.predict(X[300:]) - y[300:]).mean()
+    assert errors["stable"] < errors["average"] / 5
+
+
+@pytest.mark.parametrize("estimator", [ChoquetRanker, ChoquetRegressor])
+def test_weight_does_not_flow_to_the_emptiest_column(estimator):
+    X = with_gaps(2000, [0, 0, 0, 0.8])
+    y = StableMean(WEIGHTS)(X) + np.random.default_rng(1).normal(0, 0.1, len(X))
+    assert_allclose(estimator("search", missing="stable").fit(X, y).model_.shapley(), WEIGHTS, atol=0.05)
+
+
+def test_an_additive_fit_is_beliakovs_mean():
+    X = with_gaps(100, 0.3)
+    y = StableMean(WEIGHTS)(X)
+    fit = ChoquetRegressor(C=100, max_order=1, missing="stable", backend="open").fit(X, y)
+    assert_allclose(fit.predict(X), y, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({}, "missing="),
+        ({"missing": "drop"}, "missing must be"),
+        ({"missing": "stable", "terms": "product"}, 'needs terms="min"'),
+    ],
+)
+def test_gaps_that_cannot_be_read_are_named(parameters, message):
+    X = with_gaps(30, 0.2)
+    with pytest.raises(ValueError, match=message):
+        ChoquetRegressor(**parameters).fit(X, np.nanmean(X, axis=1))
