@@ -35,7 +35,7 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
-	missing-data literal larger sensitivity extended beyond bench noisy-tables multilinear site supplement audit pins oldest
+	missing-data literal larger sensitivity extended beyond bench noisy-tables multilinear judgements site supplement audit pins oldest
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
 	$(EXECUTE) $(PAPERS) $(OPTIONS)
@@ -98,6 +98,9 @@ beyond: $(ENV_READY) ## Compare the search, ensembles and chosen questions with 
 
 multilinear: $(ENV_READY) ## Test Herin's claim that the method applies to the multilinear model
 	$(PYTHON) -m analysis.beyond.multilinear $(OPTIONS)
+
+judgements: $(ENV_READY) $(if $(ENV_READY),.venv/.has-peer) ## Compare our models with others on real tables
+	$(EXECUTE) notebooks/practice/real_judgements.ipynb $(OPTIONS)
 
 bench: $(ENV_READY) ## Measure speed and memory; CASES= picks some
 	$(PYTHON) -m analysis.benchmarks $(CASES)

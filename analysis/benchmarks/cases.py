@@ -28,6 +28,10 @@ def _ranking(n: int, pairs: int, C: float | str, *, seconds: float = 300, **othe
     return Case(workloads.ranking, {"n": n, "pairs": pairs, "C": C} | others, seconds)
 
 
+def _table(learner: str, rows: int, n: int, **parameters: Any) -> Case:
+    return Case(workloads.table, {"learner": learner, "rows": rows, "n": n} | parameters)
+
+
 # C grows with n because Algorithm 1 collapses to the zero model, quickly, when C is too small.
 CASES = {
     "dense": Case(workloads.dense_product, {"n": 20, "pairs": 500}),
@@ -46,6 +50,8 @@ CASES = {
     "p50000": _ranking(12, 50_000, 1.0),  # the loss is a sum, so this is p500's C · p
     "order2": _ranking(100, 2000, 100.0, max_order=2),
     "order2_monotone": _ranking(100, 2000, 100.0, max_order=2, monotone=True),
+    "table8_boosting": _table("boosting", 1000, 8),
+    "table8_curves": _table("ranker", 1000, 8, method="search", monotone=True, curves=True),
     "stable_10000": Case(workloads.stable_weights, {"rows": 10_000, "n": 20, "missing": 0.2}),
     "stable_100000": Case(workloads.stable_weights, {"rows": 100_000, "n": 20, "missing": 0.2}),
 }

@@ -44,6 +44,7 @@ TARGETS = [
     _memory("p = 50,000, n = 12", "p50000", 4),
     Target("Order 2, n = 100, p = 2,000", "order2"),
     Target("Order 2, n = 100, p = 2,000, monotone", "order2_monotone"),
+    Target("Search with curves, 1,000 rows × 8", "table8_curves", 5, "× boosting", "table8_boosting"),
     Target("Stable weights, 100,000 rows", "stable_100000", 20, "× 10,000 rows", "stable_10000"),
     Target("make all, fresh clone, 2 cores", "make_all", 900),
 ]

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numba.core.event import install_recorder
 from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.core.arrays import Floats
+from aggfit.evaluation.ranking import share_in_order
 from aggfit.means.regressor import StableMeanRegressor
 from analysis.benchmarks.checks import largest_violation
 from analysis.harness.settings import load
@@ -74,6 +76,31 @@ def stable_weights(*, rows: int, n: int, missing: float) -> dict[str, Any]:
     seconds = _seconds(lambda: regressor.fit(X, y))
     error = float(np.abs(regressor.model_.weights.to_numpy() - weights).max())
     return {"seconds": seconds, "error": error, "fault": _fault(regressor)}
+
+
+def table(*, learner: str, rows: int, n: int, **parameters: Any) -> dict[str, Any]:
+    """A "ranker", a "regressor" or monotone "boosting" on five true terms with noise: means over 3 tables.
+
+    `error` is the share of held-out pairs out of order.
+    """
+    estimators = {
+        "ranker": ChoquetRanker(backend="open"),
+        "regressor": ChoquetRegressor(backend="open"),
+        "boosting": HistGradientBoostingRegressor(monotonic_cst=[1] * n),
+    }
+    estimator = estimators[learner].set_params(**parameters)
+    measured = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        truth = random_model(n, rng, masses=5)
+        X, X_test = rng.random((rows, n)), rng.random((TEST_ROWS, n))
+        y = truth(X) + rng.normal(0, 0.03, rows)
+        if not seed:
+            _warm_up(partial(clone(estimator).fit, X[:40], y[:40]))
+        seconds = _seconds(partial(estimator.fit, X, y))
+        measured.append((seconds, 1 - share_in_order(estimator.predict(X_test), truth(X_test), None, None)))
+    seconds, error = np.mean(measured, axis=0)
+    return {"seconds": seconds, "error": error, "fault": "" if learner == "boosting" else _fault(estimator)}
 
 
 def scores(n: int, rows: int) -> tuple[dict[str, Any], Floats]:

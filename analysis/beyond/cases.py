@@ -12,17 +12,7 @@ from aggfit.scaling.scaler import CriteriaScaler
 from analysis import ROOT
 from analysis.harness.settings import load
 from analysis.herin.data import Pairs, Simulation, answer, random_pairs, simulate
-
-_PRICES = ["vhigh", "high", "med", "low"]
-_CAR_LEVELS = {
-    "buying": _PRICES,
-    "maint": _PRICES,
-    "doors": ["2", "3", "4", "5more"],
-    "persons": ["2", "4", "more"],
-    "lug_boot": ["small", "med", "big"],
-    "safety": ["low", "med", "high"],
-    "class": ["unacc", "acc", "good", "vgood"],
-}
+from analysis.judgements.data import CAR_CLASSES, CAR_LEVELS
 
 
 def additive(n: int, rng: np.random.Generator) -> ChoquetModel:
@@ -61,7 +51,8 @@ def car_pairs(file: Path, pairs: int, test_pairs: int, seed: int) -> tuple[Pairs
 
     The file is Bohanec and Zupan's Car Evaluation data (UCI Machine Learning Repository), with a header.
     """
-    table = CriteriaScaler(levels=_CAR_LEVELS).fit_transform(pd.read_csv(file, dtype=str)[list(_CAR_LEVELS)])
+    levels = CAR_LEVELS | {"class": CAR_CLASSES}
+    table = CriteriaScaler(levels=levels).fit_transform(pd.read_csv(file, dtype=str)[list(levels)])
     X, y, rng = table.drop(columns="class").to_numpy(), table["class"].to_numpy(), np.random.default_rng(seed)
 
     def sample(rows: np.ndarray, count: int) -> Pairs:

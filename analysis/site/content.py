@@ -19,7 +19,12 @@ DOWNLOADS = {".csv", ".jpg", ".json", ".pdf", ".png", ".svg", ".tex", ".xlsx"}
 REFERENCE = "lib/aggfit/__init__.py"
 """A link to this file leads to the list of public names on a git host, and to the reference on the site."""
 
-_GROUPS = {"figures": "The papers", "beyond": "Beyond the papers", "sensitivity": "Other assumptions"}
+_GROUPS = {
+    "figures": "The papers",
+    "beyond": "Beyond the papers",
+    "judgements": "Real judgements",
+    "sensitivity": "Other assumptions",
+}
 
 
 def content_of(source: Path, root: Path) -> BeautifulSoup:

@@ -18,6 +18,7 @@ COSTLY = [
     "beliakov/missing_data",
     "practice/better_models",
     "practice/fast_formulation",
+    "practice/real_judgements",
 ]
 REPLACES = {  # code that takes the place of other code, and not of a parameter
     "n = 8": "n = 5",
