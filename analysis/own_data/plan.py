@@ -76,10 +76,13 @@ class Plan:
 def make_plan(data: str | os.PathLike[str], settings: Mapping[str, Any]) -> Plan:
     check_settings(settings)
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as remarks:
-        table = read_table(data, **{key: settings[key] for key in READING if key in settings})
+        table = read_table(data, lenient=True, **{key: settings[key] for key in READING if key in settings})
     choices = [Choice("the file", "check it", str(remark.message)) for remark in remarks]
     table.index += 1
     options = Options.of(settings, table.columns.tolist())
+    for name, error in table.attrs["unread"].items():
+        if name not in options.ignore:
+            raise ValueError(error)
     as_read, table = table, table.copy()
     for name in table.columns.difference([*options.use, *options.ignore, options.group], sort=False):
         if (code := gap_code(table[name])) is not None:

@@ -1,5 +1,7 @@
+import contextlib
 import csv
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -21,18 +23,7 @@ EXPECTED = pd.DataFrame(
     }
 )
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("my files") / "table.csv"
-
-    def read(content, **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +82,7 @@ def test_reads_as_the_clean_file(read, content):
         (" \n", "empty"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89", "not .*text"),
         (b"a,b\n\x01\x02\x03", "not a text file"),
-        (b"\xd0\xcf\x11\xe0", "xls workbook"),
+        (b"\xd0\xcf\x11\xe0", "damaged"),
     ],
 )
 def test_doubt_is_an_error_that_names_the_place(read, content, message):
@@ -239,17 +230,33 @@ def test_missing_and_text_take_one_value_or_none(read):
 @pytest.mark.parametrize(
     ("encoding", "cities"),
     [
-        ("cp1252", ["München", "São Paulo", "Orléans"]),
         ("cp1251", ["Москва", "Казань", "Самара"]),
         ("cp1253", ["Αθήνα", "Πάτρα", "Λάρισα"]),
         ("cp932", ["東京", "さいたま", "大阪"]),
         ("gb18030", ["北京", "上海", "广州"]),
     ],
 )
-def test_a_code_page_is_read_and_named(read, encoding, cities):
-    content = "city,size\n" + "".join(f"{city},1\n" for city in cities)
-    with pytest.warns(UserWarning, match=f"read as {encoding}, which gives '{cities[0]}'"):
-        assert read(content.encode(encoding))["city"].tolist() == cities
+def test_another_code_page_is_never_read_in_silence(read, encoding, cities):
+    content = ("city,size\n" + "".join(f"{city},1\n" for city in cities)).encode(encoding)
+    with warnings.catch_warnings(action="error"), pytest.raises((UserWarning, ValueError), match="encoding="):
+        read(content)
+    table = read(content, encoding=encoding)
+    assert table["city"].tolist() == cities
+    assert table.attrs["encoding"] == encoding
+
+
+def test_the_chosen_encoding_is_told(read):
+    with pytest.warns(UserWarning, match="read as cp1252, which gives 'Zoé'"):
+        assert read(CLEAN.encode("cp1252")).attrs["encoding"] == "cp1252"
+    assert read(CLEAN).attrs["encoding"] == "utf-8"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("content", [CLEAN, "a,b\n" + "1,2.5\n" * 50, "city,region\nParis,north\nNice,south"])
+def test_utf_16_with_no_mark_is_right_or_refused(read, content, encoding):
+    assert_frame_equal(read(content.encode(encoding), encoding=encoding), read(content))
+    with contextlib.suppress(ValueError):
+        assert_frame_equal(read(content.encode(encoding)), read(content))
 
 
 @pytest.mark.filterwarnings("error")
@@ -264,8 +271,7 @@ def test_a_wrong_encoding_names_the_line(read):
         read("a,b\né,1\n".encode() + "é,2\n".encode("cp1252"), encoding="utf-8")
 
 
-@pytest.mark.filterwarnings("ignore:The file is not Unicode")
-@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("name", ["BMI", "ID3", "MZ", "GIF89a"])
 def test_a_first_name_is_no_file_signature(read, name, encoding):
     table = read(f"{name},city\n21,München\n25,Orléans\n".encode(encoding))
@@ -273,7 +279,7 @@ def test_a_first_name_is_no_file_signature(read, name, encoding):
 
 
 @pytest.mark.filterwarnings("ignore:The file is not Unicode")
-@pytest.mark.parametrize("word", ["Zoé", "café", "Niño", "Århus", "naïve", "m²", "Größe"])
+@pytest.mark.parametrize("word", ["Zoé", "café", "Niño", "Århus", "naïve", "m²", "Größe", "año", "it’s"])
 def test_a_lone_accent_is_western(read, word):
     content = "name,size\n" + f"{word},0.5\n" * 200
     assert set(read(content.encode("cp1252"))["name"]) == {word}

@@ -1,9 +1,11 @@
 import datetime
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
@@ -75,9 +77,9 @@ def test_several_sheets_need_a_choice(tmp_path):
 
 def test_a_formula_needs_its_result(tmp_path):
     book = workbook(["a", "b"], [1, "=A2*2"])
-    with pytest.raises(ValueError, match="cell B2 holds a formula"):
+    with pytest.raises(ValueError, match=r"cell B2 .* a formula with no result"):
         read_table(saved(book, tmp_path))
-    assert read_table(saved(book, tmp_path, b"</f>", b"</f><v>2</v>"))["b"].tolist() == [2]
+    assert read_table(written(tmp_path, ["a", "b"], [1, ("=A2*2", 2)]))["b"].tolist() == [2]
     assert read_table(saved(book, tmp_path, b'r="B2"', b'r="B2" t="str"'))["b"].isna().all()
 
 
@@ -100,7 +102,7 @@ def test_a_small_file_that_unpacks_huge_is_refused(tmp_path):
 
 
 def test_damage_is_reported(tmp_path):
-    path = saved(workbook(["a"], [1]), tmp_path, b"</row>", b"</r>")
+    path = saved(workbook(["a"], [1]), tmp_path, b"</sheetData>", b"<")
     with pytest.raises(ValueError, match="damaged"):
         read_table(path)
     path.write_bytes(path.read_bytes()[:500])
@@ -114,3 +116,103 @@ def test_round_trip(tmp_path_factory, values):
     book = workbook(["row", "value"], *enumerate(values))
     table = read_table(saved(book, tmp_path_factory.mktemp("book")))
     np.testing.assert_allclose(table["value"], np.array(values, dtype=float), rtol=1e-15)
+
+
+# LibreOffice saved one workbook in three formats. Its sheet Cars has a title, a merged cell and formulas.
+SAVED = [Path(__file__).parent / "workbooks" / f"cars.{kind}" for kind in ("xlsx", "xls", "ods")]
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.suffix)
+@pytest.mark.filterwarnings("ignore:Cells merged")
+def test_each_format_tells_a_failed_formula_from_a_gap(path):
+    with pytest.raises(ValueError, match=r"cell H5 .*#DIV/0!.*failed"):
+        read_table(path)
+    table = read_table(path, lenient=True)
+    expected = {
+        "name": ["Zoé", "Van", "a\nb"],
+        "price": [1250.5, 0, 3],
+        "double": [2501, 0, 6],
+        "since": ["2020-01-01", "2020-01-02", "2020-01-03"],
+        "note": [1, np.nan, np.nan],  # #N/A, and a formula that gives ""
+    }
+    assert_frame_equal(table[list(expected)], pd.DataFrame(expected))
+    assert list(table.attrs["unread"]) == ["ratio"]
+    assert table.attrs["encoding"] is None
+
+
+def test_merged_cells_are_filled_in_xls_and_reported_in_ods():
+    assert read_table(SAVED[1], lenient=True)["maker"].tolist() == ["Acme", "Acme", "Other"]
+    with pytest.warns(UserWarning, match="merged"):
+        read_table(SAVED[2], lenient=True)
+
+
+def written(folder, *rows):
+    """Save with XlsxWriter. A tuple is a formula and its result."""
+    with xlsxwriter.Workbook(folder / "book.xlsx") as book:
+        page = book.add_worksheet()
+        for i, row in enumerate(rows):
+            for j, cell in enumerate(row):
+                page.write(i, j, *((cell[0], None, cell[1]) if isinstance(cell, tuple) else (cell,)))
+    return folder / "book.xlsx"
+
+
+@pytest.mark.parametrize("formula", ["=A2*2", '=IF(A2<1,"low","high")', "{=SUM(A2:A3*2)}"])
+def test_a_placeholder_of_zero_is_no_result(tmp_path, formula):
+    path = written(tmp_path, ["a", "b", "c"], [1, formula, ("=A2-1", 0)], [2, formula, ("=A3-1", 1)])
+    with pytest.raises(ValueError, match=r"cell B2 .*no result"):
+        read_table(path, text="b")
+    assert read_table(path, lenient=True)["c"].tolist() == [0, 1]
+
+
+def test_a_name_needs_its_result_too(tmp_path):
+    with pytest.raises(ValueError, match=r"cell B1 .*no result"):
+        read_table(written(tmp_path, ["a", '=A1&"2"'], [1, 2]))
+
+
+def rewritten(path, *changes):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    for old, new in changes:
+        assert any(old in xml for xml in parts.values())
+        parts = {name: xml.replace(old, new) for name, xml in parts.items()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, xml)
+    return path
+
+
+def test_a_computed_zero_is_a_result(tmp_path):
+    path = rewritten(written(tmp_path, ["a", "b"], [0, "=A2*2"]), (b' fullCalcOnLoad="1"', b""))
+    assert read_table(path)["b"].tolist() == [0]
+
+
+def test_strict_open_xml(tmp_path):
+    old = b"http://schemas.openxmlformats.org/"
+    new = b"http://purl.oclc.org/ooxml/"
+    path = rewritten(
+        written(tmp_path, ["name", "b"], ["Van", 1.5]),
+        (old + b"spreadsheetml/2006/main", new + b"spreadsheetml/main"),
+        (old + b"officeDocument/2006/relationships", new + b"officeDocument/relationships"),
+    )
+    assert read_table(path).to_dict("list") == {"name": ["Van"], "b": [1.5]}
+
+
+def test_escaped_characters_are_decoded(tmp_path):
+    path = written(tmp_path, ["first\r\nname", "b"], ["good\r\n", "a\r\nb"], ["good", "_x000D_"])
+    assert read_table(path).to_dict("list") == {"first name": ["good", "good"], "b": ["a\nb", "_x000D_"]}
+    path = saved(workbook(["a", "b"], ["good_x000D_", 1]), tmp_path)
+    assert read_table(path)["a"].tolist() == ["good"]
+
+
+def test_a_list_of_choices_beside_stored_numbers_is_text(tmp_path):
+    with pytest.warns(UserWarning, match="lists of choices"):
+        assert read_table(written(tmp_path, ["a", "b"], [4, "1,3"], [5, 2]))["b"].tolist() == ["1,3", "2"]
+
+
+def test_a_cell_far_away_is_refused_before_memory_is_taken(tmp_path):
+    book = workbook(["a", "b"], [1, 2])
+    book.active["XFD1048576"].number_format = "0%"
+    assert read_table(saved(book, tmp_path)).shape == (1, 2)
+    book.active["XFD1048576"] = 1
+    with pytest.raises(ValueError, match="5,000,000 cells"):
+        read_table(saved(book, tmp_path))

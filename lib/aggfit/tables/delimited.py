@@ -2,45 +2,26 @@
 
 import csv
 import io
-import json
 import re
-import warnings
 from collections import Counter
 from itertools import islice
 
 import chardet
 
-from aggfit.tables.grid import MAX_BYTES, Row, require_cells, tidy
+from aggfit.tables.grid import MAX_BYTES, Row, require_size, tidy
 
 _SEPARATORS = "\t;|,"  # the comma comes last, to lose ties: it also occurs in numbers and names
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp932", "gb18030")
-"""Western, Cyrillic, Greek, Japanese and Chinese. With more to choose from, short files are misread."""
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
+"""One code page only. Offered others, chardet misreads ordinary Western files: Zoé as Zoй."""
 _SAMPLE_CHARACTERS = 100_000
 _SAMPLE_LINES = 200
 """The separator is chosen from the start of the file, which this many lines take past any title."""
 
 
-def read_delimited(data: bytes, encoding: str | None, separator: str | None) -> tuple[list[Row], str]:
-    """The rows that hold anything, and the separator."""
-    text = re.sub(r"\r+\n|\r", "\n", _decode(data, encoding)).lstrip("\ufeff")
-    if re.search(r"[\x01-\x08\x0e-\x19]", text):
-        raise ValueError("this is not a text file or a workbook. Save the table as CSV or xlsx.")
-    text = text.removesuffix("\x1a")  # DOS's end of file
-    if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text):  # Excel's first line
-        separator = separator or declared[1]
-        text = text[declared.end() :]
-    separator = separator or _guess_separator(text)
-    require_cells(text.count(separator) + text.count("\n"))
-    try:
-        return _split(text, separator), separator
-    except ValueError:  # perhaps only for spaces after a closing quotation mark
-        unpadded = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
-        return _split(unpadded, separator), separator
-
-
-def _decode(data: bytes, stated: str | None) -> str:
-    encoding = stated or _detect(data)
+def decode(data: bytes, stated: str | None, notes: list[str]) -> tuple[str, str]:
+    """The file's text, and its encoding: the stated one, or else chardet's choice."""
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=MAX_BYTES, compat_names=False)
+    encoding = stated or found["encoding"] or "utf-8"
     try:
         text = data.decode(encoding)
     except LookupError:
@@ -49,32 +30,34 @@ def _decode(data: bytes, stated: str | None) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f'line {line} is not {encoding} text. Save the table as "CSV UTF-8" or xlsx, '
-            'or set the encoding, such as encoding="cp1251".'
+            'or set the encoding, such as encoding="cp1252".'
         ) from None
     # Most bytes mean something in every code page, so only the user can tell that a guess was right.
-    if not stated and encoding in _CODE_PAGES and not text.isascii():
-        cells = re.finditer(rf"[^{_SEPARATORS}\r\n]+", text)
-        example = next(cell[0] for cell in cells if not cell[0].isascii())
-        warnings.warn(
+    if not stated and encoding == "cp1252" and not text.isascii():
+        example = next(cell for cell in re.split(rf"[{_SEPARATORS}\r\n]", text) if not cell.isascii())
+        notes.append(
             f"The file is not Unicode, and was read as {encoding}, which gives {example[:60]!r}. "
-            'If that is wrong, set the encoding, such as encoding="cp1250".',
-            stacklevel=5,
+            'If that is wrong, set the encoding, such as encoding="cp1250" or encoding="cp1251".'
         )
-    return text
+    return text, encoding
 
 
-def _detect(data: bytes) -> str:
-    # chardet judges by letters, so it swaps the bytes of a UTF-16 table of numbers that has no mark.
-    if (marked_or_wide := json.detect_encoding(data)) != "utf-8":
-        return marked_or_wide
-    # Given the first word, chardet would take a column named BMI or ID3 for a picture's or a song's mark.
-    sample = re.sub(rb"\A\w{2,}", b"", data)
-    # Left to choose, it takes an accent here and there for Cyrillic: Zoé for Zoй. Other scripts come in runs.
-    code_pages = _CODE_PAGES if re.search(rb"[\x80-\x9f\xa1-\xff]{3}", data) else ("cp1252",)
-    found = chardet.detect(
-        sample, include_encodings=_UNICODE + code_pages, max_bytes=MAX_BYTES, compat_names=False
-    )
-    return found["encoding"] or "utf-8"
+def read_delimited(text: str, separator: str | None) -> tuple[list[Row], str]:
+    """The rows that hold anything, and the separator."""
+    text = re.sub(r"\r+\n|\r", "\n", text).lstrip("\ufeff")
+    if re.search(r"[\x01-\x08\x0e-\x19]|\0[^\0]\0[^\0]\0", text):
+        raise ValueError('this is not a text file. Save it as CSV or xlsx, or try encoding="utf-16-le".')
+    text = text.removesuffix("\x1a")  # DOS's end of file
+    if declared := re.match(r'"?sep=(.)"?[,;\t]*(?=\n)', text):  # Excel's first line
+        separator = separator or declared[1]
+        text = text[declared.end() :]
+    separator = separator or _guess_separator(text)
+    require_size("the table", n_cells=text.count(separator) + text.count("\n"))
+    try:
+        return _split(text, separator), separator
+    except ValueError:  # perhaps only for spaces after a closing quotation mark
+        unpadded = re.sub(rf'" +(?={re.escape(separator)}|$)', '"', text, flags=re.MULTILINE)
+        return _split(unpadded, separator), separator
 
 
 def _guess_separator(text: str) -> str:

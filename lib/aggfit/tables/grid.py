@@ -7,9 +7,8 @@ from openpyxl.utils import get_column_letter
 
 MAX_BYTES = 50_000_000
 MAX_CELLS = 5_000_000
-MAX_EXACT_INTEGER = 2**53
-"""Past this, a float loses digits."""
 _LETTERED_COLUMNS = 16_384  # as many as a spreadsheet has
+UNCOMPUTED = "#UNCOMPUTED"  # stands in for a formula that has no result
 
 Cell = str | float
 """Tidied text, "" if empty, or a number that a workbook stored as one."""
@@ -44,17 +43,14 @@ def address(row_number: int, position: int) -> str:
     return f"cell {letter(position)}{row_number}"
 
 
-def require_size(n_bytes: int, what: str) -> None:
-    if n_bytes > MAX_BYTES:
-        raise ValueError(
-            f"{what} is larger than the limit of {MAX_BYTES // 10**6} MB. "
-            "Save only the rows and columns that you need, or read it with pandas."
-        )
+def label(row: Row) -> str:
+    """The text of the first cell that holds anything."""
+    return next((as_text(cell) for cell in row.cells if cell != ""), "")
 
 
-def require_cells(count: int) -> None:
-    if count > MAX_CELLS:
+def require_size(what: str, *, n_bytes: int = 0, n_cells: int = 0) -> None:
+    if n_bytes > MAX_BYTES or n_cells > MAX_CELLS:
+        limit = f"{MAX_BYTES // 10**6} MB" if n_bytes > MAX_BYTES else f"{MAX_CELLS:,} cells"
         raise ValueError(
-            f"the table is larger than the limit of {MAX_CELLS:,} cells. "
-            "Save only the rows and columns that you need, or read it with pandas."
+            f"{what} is larger than the limit of {limit}. Save only the rows and columns that you need."
         )

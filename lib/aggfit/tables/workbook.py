@@ -1,128 +1,107 @@
-"""From the bytes of an xlsx workbook to rows of cells."""
+"""From the bytes of an xlsx, xls or ods workbook to rows of cells.
 
-import datetime
+Calamine reads the cells, but gives a failed formula as an empty cell. So those are first rewritten as text.
+"""
+
 import io
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
-from openpyxl.cell import ReadOnlyCell
-from openpyxl.utils import range_boundaries
-from openpyxl.worksheet._read_only import ReadOnlyWorksheet
+import xlrd
+from openpyxl.utils import column_index_from_string
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from aggfit.tables.grid import MAX_EXACT_INTEGER, Cell, Row, address, require_cells, require_size, tidy
+from aggfit.tables.grid import UNCOMPUTED, Cell, Row, filled, require_size, tidy
+
+_ZIP = b"PK\x03\x04"
+_XLS = b"\xd0\xcf\x11\xe0"
+SIGNATURES = (_ZIP, _XLS)
+_ODS_ERROR = re.compile(rb' office:string-value=""| calcext:value-type="error"')  # these hide its text
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
+_FORMULA_CELL = re.compile(  # a cell whose result is not text, its formula, and the result if it has one
+    rb'<(?P<tag>(?:\w+:)?c) (?![^>]*t="str")[^>]*?\br="(?P<column>[A-Z]+)(?P<row>\d+)"[^>]*(?<!/)>'
+    rb"\s*<(?:\w+:)?f\b(?:[^>]*/>|[^<]*<[^>]*>)\s*(?:<(?:\w+:)?v>(?P<result>[^<]*))?.*?</(?P=tag)>",
+    re.DOTALL,
+)
 
 
-def read_workbook(data: bytes, sheet: str | None) -> list[Row]:
+def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> list[Row]:
     """The rows that hold anything, all of one length, from the named sheet or the only one in use."""
-    with _reading():
-        unpacked = sum(part.file_size for part in ZipFile(io.BytesIO(data)).infolist())
-    require_size(unpacked, "the workbook, once unpacked,")
-    with _reading():
-        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    page = _choose_sheet(book.worksheets, sheet)
-    with _reading(), page._get_source() as source:  # openpyxl streams no word of formulas or merged cells
-        xml = source.read()
-    if re.search(rb"<(\w+:)?f[ >/]", xml):
-        _require_computed(data, page)
-    rows = [Row(number, [_value(cell.value) for cell in cells]) for number, cells in _scan(page)]
-    rows = [row for row in rows if any(cell != "" for cell in row.cells)]
-    width = max((len(row.cells) for row in rows), default=0)
-    require_cells(width * len(rows))
-    for row in rows:
-        row.cells.extend([""] * (width - len(row.cells)))
-    _fill_merged(rows, xml)
+    try:
+        readable = _with_failures_as_text(data, notes) if data.startswith(_ZIP) else data
+        book = CalamineWorkbook.from_filelike(io.BytesIO(readable))
+        visible = [page.name for page in book.sheets_metadata if page.visible == SheetVisibleEnum.Visible]
+        wanted = [name for name in book.sheet_names if name == sheet] if sheet else visible
+        used = {name: rows for name in wanted if (rows := _rows(book.get_sheet_by_name(name), data))}
+    except ValueError:  # a limit
+        raise
+    except Exception as error:  # each library passes on whatever its zip and XML readers raise
+        raise ValueError(
+            f"this is not an xlsx, xls or ods workbook, or it is damaged or has a password ({error}). "
+            "Save it again as xlsx or CSV."
+        ) from error
+    if sheet and not wanted:
+        raise ValueError(f"there is no sheet {sheet!r}. Set sheet to one of {book.sheet_names}.")
+    tables = [name for name, rows in used.items() if any(len(filled(row)) > 1 for row in rows)]
+    choices = tables if len(tables) == 1 else list(used)
+    if len(choices) > 1:
+        raise ValueError(f'the sheets {choices} all hold data. Choose one, such as sheet="{choices[0]}".')
+    if others := [name for name in used if name not in choices]:
+        notes.append(f"The sheets {others} were left out as notes: they have one column.")
+    return used[choices[0]] if choices else []
+
+
+def _with_failures_as_text(data: bytes, notes: list[str]) -> bytes:
+    archive = ZipFile(io.BytesIO(data))
+    require_size("the workbook, once unpacked,", n_bytes=sum(part.file_size for part in archive.infolist()))
+    # This leaves out the binary sheets of xlsb, in which a failure could not be found.
+    parts = {name: archive.read(name) for name in archive.namelist() if not name.endswith(".bin")}
+    stale = bool(re.search(rb'fullCalcOnLoad="(1|true)"', parts.get("xl/workbook.xml", b"")))
+    if re.search(rb'number-rows-spanned="(?!1")', parts.get("content.xml", b"")):
+        notes.append("Cells merged down a column are read as gaps, but for the first. Save as xlsx instead.")
+    rewritten = io.BytesIO()
+    with ZipFile(rewritten, "w") as copy:
+        for name, xml in parts.items():
+            is_sheet = "worksheets/" in name
+            copy.writestr(name, _xlsx_sheet(xml, stale) if is_sheet else _ODS_ERROR.sub(b"", xml))
+    return rewritten.getvalue()
+
+
+def _xlsx_sheet(xml: bytes, stale: bool) -> bytes:
+    """A `stale` workbook asks to be recalculated. There, a column whose results are all 0 has none yet."""
+    places = _FILLED_CELL.findall(xml)
+    width = max((column_index_from_string(column.decode()) for column, _ in places), default=0)
+    height = max((int(row) for _, row in places), default=0)
+    require_size("a sheet", n_cells=width * height)  # calamine sets memory aside for the empty cells too
+    computed = {cell["column"] for cell in _FORMULA_CELL.finditer(xml) if (cell["result"] or b"0") != b"0"}
+
+    def marked(cell: re.Match[bytes]) -> bytes:
+        if cell["result"] and (not stale or cell["column"] in computed):
+            return cell[0]
+        return b'<c r="%b%b" t="str"><v>%b</v></c>' % (cell["column"], cell["row"], UNCOMPUTED.encode())
+
+    return re.sub(rb' t="e"(?=[^<]*>)', b' t="str"', _FORMULA_CELL.sub(marked, xml))
+
+
+def _rows(page: CalamineSheet, data: bytes) -> list[Row]:
+    require_size(f"the sheet {page.name!r}", n_cells=(page.total_height + 1) * (page.total_width + 1))
+    grid = [[_value(value) for value in values] for values in page.to_python(skip_empty_area=False)]
+    if data.startswith(_XLS):  # it can't be rewritten, so xlrd finds the failures
+        sheet = xlrd.open_workbook(file_contents=data, logfile=io.StringIO()).sheet_by_name(page.name)
+        for cells, originals in zip(grid, sheet.get_rows(), strict=False):
+            for position, original in enumerate(originals):
+                if original.ctype == xlrd.XL_CELL_ERROR:
+                    cells[position] = xlrd.error_text_from_code[original.value]
+    rows = [Row(number, cells) for number, cells in enumerate(grid, start=1) if any(c != "" for c in cells)]
+    # A value merged down a column belongs to each of its rows, but is stored in the first alone.
+    for (top, left), (bottom, right) in page.merged_cell_ranges or []:
+        for cells in grid[top + 1 : bottom + 1]:
+            if left == right < len(cells):
+                cells[left] = grid[top][left]
     return rows
 
 
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about styles and extensions
-            yield
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise ValueError(
-            f"this is not an xlsx workbook, or it is damaged ({error}). Save it again as xlsx or CSV."
-        ) from error
-
-
-def _scan(page: ReadOnlyWorksheet) -> Iterator[tuple[int, tuple[ReadOnlyCell, ...]]]:
-    """Each row's number and cells, up to the limit on cells."""
-    page.reset_dimensions()  # some programs state them wrongly
-    rows = enumerate(page.iter_rows(), start=1)
-    count = 0
-    while True:
-        with _reading():
-            row = next(rows, None)
-        if row is None:
-            return
-        count += max(len(row[1]), 1)
-        require_cells(count)
-        yield row
-
-
-def _choose_sheet(pages: list[ReadOnlyWorksheet], name: str | None) -> ReadOnlyWorksheet:
-    if name is not None:
-        for page in pages:
-            if page.title == name:
-                return page
-        raise ValueError(f"there is no sheet {name!r}. Set sheet to one of {[p.title for p in pages]}.")
-    visible = [page for page in pages if page.sheet_state == "visible"]
-    used = [page for page in visible if _has_row_of(page, 1)]
-    tables = [page for page in used if _has_row_of(page, 2)]
-    if len(used) > 1 and len(tables) == 1:
-        notes = [page.title for page in used if page is not tables[0]]
-        warnings.warn(f"The sheets {notes} were left out as notes: they have one column.", stacklevel=5)
-        return tables[0]
-    if len(used) > 1:
-        titles = [page.title for page in used]
-        raise ValueError(f'the sheets {titles} all hold data. Choose one, such as sheet="{titles[0]}".')
-    if not used:
-        raise ValueError("the workbook is empty. Check that it is the right file.")
-    return used[0]
-
-
-def _has_row_of(page: ReadOnlyWorksheet, count: int) -> bool:
-    return any(sum(cell.value is not None for cell in cells) >= count for _, cells in _scan(page))
-
-
-def _require_computed(data: bytes, page: ReadOnlyWorksheet) -> None:
-    with _reading():
-        formulas = load_workbook(io.BytesIO(data), read_only=True)[page.title]
-    for (number, results), (_, sources) in zip(_scan(page), _scan(formulas), strict=True):
-        for position, (result, source) in enumerate(zip(results, sources, strict=True)):
-            # A formula that came out as "" has no value either, but its type is text.
-            if source.data_type == "f" and result.value is None and result.data_type == "n":
-                raise ValueError(
-                    f"{address(number, position)} holds a formula that was never computed. "
-                    "Open the workbook in a spreadsheet program and save it."
-                )
-
-
 def _value(value: object) -> Cell:
-    match value:
-        case None:
-            return ""
-        case bool():
-            return str(value).upper()
-        case int() if abs(value) > MAX_EXACT_INTEGER:
-            return str(value)
-        case int() | float():
-            return float(value)
-        case datetime.datetime():
-            return value.isoformat(sep=" ").removesuffix(" 00:00:00")
-    return tidy(str(value))
-
-
-def _fill_merged(rows: list[Row], xml: bytes) -> None:
-    """A value merged down a column belongs to each of its rows, but is stored in the first alone."""
-    cells = {row.number: row.cells for row in rows}
-    for merged in re.findall(rb'mergeCell\s+ref="([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})"', xml):
-        left, top, right, bottom = range_boundaries(merged.decode())
-        if left == right and top in cells and left <= len(cells[top]):
-            for number in range(top + 1, min(bottom, rows[-1].number) + 1):
-                if number in cells:
-                    cells[number][left - 1] = cells[top][left - 1]
+    if isinstance(value, bool):
+        return str(value).upper()
+    return float(value) if isinstance(value, int | float) else tidy(str(value).replace("\r\n", "\n"))
