@@ -18,6 +18,8 @@ _MAX_HELD_OUT_PAIRS = 20_000
 _POOL = 40_000
 _CLOSE_SHARE = 0.15
 """This share of a pool of pairs, the closest, supplies half of a focused sample."""
+_FEW_ERRORS = 0.05
+"""With more than this share of pairs out of order, close calls are mostly noise."""
 ANSWERS_PER_ROW = 1.5
 """A row's noise recurs in all its pairs. Together they say about as much as this many independent answers."""
 
@@ -41,7 +43,7 @@ class RankedTable(Training):
         A pair is picked by the size of its gap and not by its sign, so the choice adds no bias.
         """
         better, worse = self._pool
-        if len(better) <= MAX_PAIRS:
+        if len(better) <= MAX_PAIRS or np.mean(scores[better] <= scores[worse]) > _FEW_ERRORS:
             return
         by_closeness = np.argsort(np.abs(scores[better] - scores[worse]), kind="stable")
         n_close = max(int(_CLOSE_SHARE * len(better)), MAX_PAIRS // 2)
