@@ -1,10 +1,11 @@
 """The public tables. Each direction is the one that the column's meaning gives, not one that was fitted."""
 
 from dataclasses import dataclass, field
+from importlib import import_module
+from importlib.util import find_spec
 
 import pandas as pd
 from sklearn import datasets
-from skordinal import datasets as ordinal
 from vega_datasets import local_data
 
 from aggfit import CriteriaScaler
@@ -13,7 +14,8 @@ from analysis import ROOT
 FOLDER = ROOT / "data" / "external"
 FILES = {"cars": "car_evaluation.csv", "seats": "airline_seats.csv", "trains": "train_choices.csv"}
 """These are not part of the project. docs/reproducing.md says whose they are."""
-BUNDLED = ["ERA", "ESL", "LEV", "SWD", "diabetes", "tumours", "mileage"]
+_OF_SKORDINAL = ["ERA", "ESL", "LEV", "SWD"]
+BUNDLED = [*_OF_SKORDINAL, "diabetes", "tumours", "mileage"]
 GOOD_FROM = {"ESL": 6, "ERA": 4, "LEV": 4, "cars": 2}
 """Where Sobrie, Mousseau and Pirlot cut these tables into two classes. Classes count from 1."""
 
@@ -41,10 +43,18 @@ def have_files() -> bool:
     return all((FOLDER / file).is_file() for file in FILES.values())
 
 
+def installed(names: list[str]) -> list[str]:
+    """Those that can be loaded. skordinal is installed only where it needs no compiler."""
+    absent = [] if find_spec("skordinal") else [name for name in names if name in _OF_SKORDINAL]
+    if absent:
+        print(f"Left out: {', '.join(absent)}. They need `pip install skordinal`, and that a C compiler.")
+    return [name for name in names if name not in absent]
+
+
 def load(name: str) -> Table:
     match name:
-        case "ERA" | "ESL" | "LEV" | "SWD":
-            bunch = getattr(ordinal, f"load_{name.lower()}")(as_frame=True)
+        case _ if name in _OF_SKORDINAL:
+            bunch = getattr(import_module("skordinal.datasets"), f"load_{name.lower()}")(as_frame=True)
             return Table(bunch.data, bunch.target + 1)
         case "diabetes":  # how far the disease has gone after a year; s3 is the good cholesterol
             bunch = datasets.load_diabetes(as_frame=True, scaled=False)

@@ -8,7 +8,7 @@ from analysis import ROOT
 from analysis.harness import results
 from analysis.harness.runner import Task, grid
 from analysis.judgements import data
-from analysis.judgements.trials import OURS, trial
+from analysis.judgements.trials import trial
 from analysis.study import Study
 
 LABELS = {
@@ -22,22 +22,27 @@ LABELS = {
     "curves": "search with curves",
 }
 _RIVALS = ["linear", "boosting"]
+_QUICK = [*_RIVALS, "search", "additive", "curves"]
 
 
 def run(study: Study) -> pd.DataFrame:
     """A row for each question, table, method and split."""
     settings = study.settings
+    tables = settings.tables if study.profile == "stored" else data.installed(settings.tables)
     splits = {"seed": study.seeds, "test_share": settings.test_share}
+    first_splits = splits | {"seed": study.seeds[: settings.slow_simulations]}
     two_classes = {"question": "two_classes", "method": ["boosting", "curves"], **splits}
-    cut = [table for table in settings.tables if table in data.GOOD_FROM]
+    cut = [table for table in tables if table in data.GOOD_FROM]
     alarms = splits | {"seed": list(range(settings.seed, settings.seed + settings.simulated_tables))}
     bundled = [
-        *grid(question="ranking", table=settings.tables, method=[*_RIVALS, *OURS], **splits),
+        *grid(question="ranking", table=tables, method="herin", **first_splits),
+        *grid(question="ranking", table=tables, method=_QUICK, **splits),
         *grid(table=cut, **two_classes),
         *grid(question="false_alarm", table="simulated", method=["search", "curves"], **alarms),
     ]
     external = [
-        *grid(question="ranking", table=["cars", "seats"], method=[*_RIVALS, *OURS], **splits),
+        *grid(question="ranking", table=["cars", "seats"], method="herin", **first_splits),
+        *grid(question="ranking", table=["cars", "seats"], method=_QUICK, **splits),
         *grid(table="cars", **two_classes),
         *grid(question="ratings", table="seats", method=[*_RIVALS, "curves"], **splits),
         *grid(question="choices", table="trains", method=["linear", "weighted_sum", "curves"], **splits),
@@ -49,10 +54,11 @@ def run(study: Study) -> pd.DataFrame:
     parts = [
         study.trials(trial, bundled),
         _optional(study, "external", external, has_files),
-        _optional(study, "peer", grid(table=settings.tables, **peer), has_peer),
+        _optional(study, "peer", grid(table=tables, **peer), has_peer),
         _optional(study, "peer_external", grid(table=["cars", "seats"], **peer), has_files and has_peer),
     ]
     trials = pd.concat(parts, ignore_index=True)
+    trials = trials.reindex(columns=trials.columns.union(["auc", "hour"], sort=False))
     return trials.sort_values("method", key=lambda methods: methods.map(list(LABELS).index), kind="stable")
 
 

@@ -48,6 +48,7 @@ _TITLES = {
     "judgements_choices": "Train tickets: choices of held-out people",
     "judgements_curves": "The curves learned from real judgements",
     "judgements_false_alarms": "Interactions found where there are none",
+    "judgements_first_splits": "Real tables: pairs out of order, with Algorithm 1",
     "judgements_hour": "Train tickets: what an hour is worth",
     "judgements_pairs": "Real tables: pairs out of order",
     "judgements_ratings": "Airline seats: ratings as classes",

@@ -9,7 +9,7 @@ def public_files(shared_data, monkeypatch):
     monkeypatch.setattr(data, "FOLDER", shared_data)
 
 
-@pytest.mark.parametrize("name", data.BUNDLED)
+@pytest.mark.parametrize("name", data.installed(data.BUNDLED))
 def test_every_stated_direction_agrees_with_the_table(name):
     table = data.load(name)
     assert (table.scaler.fit_transform(table.X).corrwith(table.y) > 0).all()
