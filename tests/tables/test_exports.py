@@ -76,6 +76,11 @@ def test_more_rows_of_names_are_left_out_and_named(read, more, answers, options)
     assert_frame_equal(table, read("Q1,Q2,branch\n" + answers))
 
 
+def test_a_survey_with_one_answer(read):
+    with pytest.warns(UserWarning, match="left out as more names"):
+        assert read("Q1,Q2,branch\n" + QUESTIONS + IMPORT_IDS + "good,fair,north").shape == (1, 3)
+
+
 @pytest.mark.parametrize(
     ("content", "options"),
     [

@@ -105,6 +105,9 @@ def test_damage_is_reported(tmp_path):
     path = saved(workbook(["a"], [1]), tmp_path, b"</sheetData>", b"<")
     with pytest.raises(ValueError, match="damaged"):
         read_table(path)
+    path.write_bytes(path.read_bytes().replace(b"xl/styles", b"xl/\x96tyles", 1))
+    with pytest.raises(ValueError, match="damaged"):
+        read_table(path)
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(ValueError, match="damaged"):
         read_table(path)

@@ -48,9 +48,11 @@ def label(row: Row) -> str:
     return next((as_text(cell) for cell in row.cells if cell != ""), "")
 
 
+class TooLargeError(ValueError):
+    """Input past a limit."""
+
+
 def require_size(what: str, *, n_bytes: int = 0, n_cells: int = 0) -> None:
     if n_bytes > MAX_BYTES or n_cells > MAX_CELLS:
         limit = f"{MAX_BYTES // 10**6} MB" if n_bytes > MAX_BYTES else f"{MAX_CELLS:,} cells"
-        raise ValueError(
-            f"{what} is larger than the limit of {limit}. Save only the rows and columns that you need."
-        )
+        raise TooLargeError(f"{what} is past the limit of {limit}. Save only the part that you need.")

@@ -74,6 +74,8 @@ def _emptied(body: list[Row], missing: set[str]) -> list[Row]:
 
 def _holds_more_names(row: Row, below: list[Row]) -> bool:
     """Whether the row is words that never recur, above two or more columns with a pattern, as in a survey."""
+    if any(label(near).startswith('{"ImportId"') for near in [row, *below[:1]]):  # ends Qualtrics' header
+        return bool(below)
     patterns = 0
     for position in filled(row):
         cell = row.cells[position]

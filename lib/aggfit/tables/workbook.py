@@ -11,7 +11,7 @@ import xlrd
 from openpyxl.utils import column_index_from_string
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from aggfit.tables.grid import UNCOMPUTED, Cell, Row, filled, require_size, tidy
+from aggfit.tables.grid import UNCOMPUTED, Cell, Row, TooLargeError, filled, require_size, tidy
 
 _ZIP = b"PK\x03\x04"
 _XLS = b"\xd0\xcf\x11\xe0"
@@ -33,7 +33,7 @@ def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> list[Row]
         visible = [page.name for page in book.sheets_metadata if page.visible == SheetVisibleEnum.Visible]
         wanted = [name for name in book.sheet_names if name == sheet] if sheet else visible
         used = {name: rows for name in wanted if (rows := _rows(book.get_sheet_by_name(name), data))}
-    except ValueError:  # a limit
+    except TooLargeError:
         raise
     except Exception as error:  # each library passes on whatever its zip and XML readers raise
         raise ValueError(
