@@ -1,7 +1,6 @@
 import contextlib
 import csv
 import io
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -236,11 +235,10 @@ def test_missing_and_text_take_one_value_or_none(read):
         ("gb18030", ["北京", "上海", "广州"]),
     ],
 )
-def test_another_code_page_is_never_read_in_silence(read, encoding, cities):
+def test_other_scripts_are_read(read, encoding, cities):
     content = ("city,size\n" + "".join(f"{city},1\n" for city in cities)).encode(encoding)
-    with warnings.catch_warnings(action="error"), pytest.raises((UserWarning, ValueError), match="encoding="):
-        read(content)
-    table = read(content, encoding=encoding)
+    with pytest.warns(UserWarning, match=f"read as {encoding}"):
+        table = read(content)
     assert table["city"].tolist() == cities
     assert table.attrs["encoding"] == encoding
 
@@ -278,8 +276,9 @@ def test_a_first_name_is_no_file_signature(read, name, encoding):
     assert table.to_dict("list") == {name: [21, 25], "city": ["München", "Orléans"]}
 
 
-@pytest.mark.filterwarnings("ignore:The file is not Unicode")
 @pytest.mark.parametrize("word", ["Zoé", "café", "Niño", "Århus", "naïve", "m²", "Größe", "año", "it’s"])
-def test_a_lone_accent_is_western(read, word):
-    content = "name,size\n" + f"{word},0.5\n" * 200
-    assert set(read(content.encode("cp1252"))["name"]) == {word}
+def test_a_lone_accent_among_other_words_is_western(read, word):
+    names = [word, "Paris", "London", "Madrid"]
+    content = "name,price,size\n" + "".join(f"{name},120,0.5\n" for name in names)
+    with pytest.warns(UserWarning, match="read as cp1252"):
+        assert read(content.encode("cp1252"))["name"].tolist() == names

@@ -11,8 +11,9 @@ import chardet
 from aggfit.tables.grid import MAX_BYTES, Row, require_size, tidy
 
 _SEPARATORS = "\t;|,"  # the comma comes last, to lose ties: it also occurs in numbers and names
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
-"""One code page only. Offered others, chardet misreads ordinary Western files: Zoé as Zoй."""
+_CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp932", "gb18030")
+"""Western, Cyrillic, Greek, Japanese and Chinese. With more to choose from, short files are misread."""
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", *_CODE_PAGES)
 _SAMPLE_CHARACTERS = 100_000
 _SAMPLE_LINES = 200
 """The separator is chosen from the start of the file, which this many lines take past any title."""
@@ -33,11 +34,11 @@ def decode(data: bytes, stated: str | None, notes: list[str]) -> tuple[str, str]
             'or set the encoding, such as encoding="cp1252".'
         ) from None
     # Most bytes mean something in every code page, so only the user can tell that a guess was right.
-    if not stated and encoding == "cp1252" and not text.isascii():
+    if not stated and encoding in _CODE_PAGES and not text.isascii():
         example = next(cell for cell in re.split(rf"[{_SEPARATORS}\r\n]", text) if not cell.isascii())
         notes.append(
             f"The file is not Unicode, and was read as {encoding}, which gives {example[:60]!r}. "
-            'If that is wrong, set the encoding, such as encoding="cp1250" or encoding="cp1251".'
+            'If that is wrong, set the encoding, such as encoding="cp1252" or encoding="cp1250".'
         )
     return text, encoding
 
