@@ -24,7 +24,15 @@ def wheel(tmp_path_factory):
 
 def test_holds_the_library_and_the_command_and_nothing_else(wheel):
     library = {path.relative_to(ROOT / "lib").as_posix() for path in ROOT.glob("lib/aggfit*/**/*.py")}
-    assert {name for name in wheel if ".dist-info/" not in name} == library | {"aggfit/py.typed"}
+    assert {name for name in wheel if ".dist-info/" not in name} == library | {
+        "aggfit/py.typed",
+        "aggfit_cli/output/report.html",
+    }
+
+
+def test_installs_the_command(wheel):
+    (scripts,) = (content for name, content in wheel.items() if name.endswith("/entry_points.txt"))
+    assert b"aggfit = aggfit_cli.__main__:main" in scripts
 
 
 def test_carries_the_licence(wheel):

@@ -52,6 +52,8 @@ CASES = {
     "order2_monotone": _ranking(100, 2000, 100.0, max_order=2, monotone=True),
     "table8_boosting": _table("boosting", 1000, 8),
     "table8_curves": _table("ranker", 1000, 8, method="search", monotone=True, curves=True),
+    "fit_flats": Case(workloads.command, {"copies": 1}),
+    "fit_flats_x10": Case(workloads.command, {"copies": 10}),
     "stable_10000": Case(workloads.stable_weights, {"rows": 10_000, "n": 20, "missing": 0.2}),
     "stable_100000": Case(workloads.stable_weights, {"rows": 100_000, "n": 20, "missing": 0.2}),
 }

@@ -46,6 +46,8 @@ TARGETS = [
     Target("Order 2, n = 100, p = 2,000, monotone", "order2_monotone"),
     Target("Search with curves, 1,000 rows × 8", "table8_curves", 5, "× boosting", "table8_boosting"),
     Target("Stable weights, 100,000 rows", "stable_100000", 20, "× 10,000 rows", "stable_10000"),
+    Target("aggfit fit, the bundled flats", "fit_flats", 13 / 3),
+    Target("aggfit fit, ten times the rows", "fit_flats_x10", 12, "× the flats", "fit_flats"),
     Target("make all, fresh clone, 2 cores", "make_all", 900),
 ]
 

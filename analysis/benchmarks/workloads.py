@@ -1,12 +1,17 @@
 """The work that is measured. Each function runs in its own capped process and returns one row."""
 
+import subprocess
+import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numba.core.event import install_recorder
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -16,6 +21,7 @@ from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.core.arrays import Floats
 from aggfit.evaluation.ranking import share_in_order
 from aggfit.means.regressor import StableMeanRegressor
+from analysis import ROOT
 from analysis.benchmarks.checks import largest_violation
 from analysis.harness.settings import load
 from analysis.harness.stopwatch import timed
@@ -23,6 +29,7 @@ from analysis.herin.data import random_model, random_pairs, simulate
 
 HERIN = {name: load("herin")[name].value for name in ("test_pairs", "masses", "noise")}
 TEST_ROWS = 1000
+FLATS = ROOT / "analysis" / "own_data" / "flats.csv"
 
 
 def dense_product(*, n: int, pairs: int) -> dict[str, Any]:
@@ -101,6 +108,23 @@ def table(*, learner: str, rows: int, n: int, **parameters: Any) -> dict[str, An
         measured.append((seconds, 1 - share_in_order(estimator.predict(X_test), truth(X_test), None, None)))
     seconds, error = np.mean(measured, axis=0)
     return {"seconds": seconds, "error": error, "fault": "" if learner == "boosting" else _fault(estimator)}
+
+
+def command(*, copies: int) -> dict[str, Any]:
+    """The whole of `aggfit fit`, imports included, on the flats. Further copies of them are each jittered."""
+    flats = pd.concat([pd.read_csv(FLATS)] * copies, ignore_index=True)
+    numbers = flats.select_dtypes("number")
+    jitter = np.random.default_rng(0).normal(0, 0.05, numbers.shape) * numbers.std().to_numpy()
+    jitter[: len(flats) // copies] = 0
+    flats[numbers.columns] = (numbers + jitter).round(2)
+    if copies > 1:
+        flats["flat"] += " " + flats.index.astype(str)
+    with TemporaryDirectory() as folder:
+        flats.to_csv(Path(folder, "flats.csv"), index=False)
+        arguments = ["fit", str(Path(folder, "flats.csv")), "--target", "rating", "--out", folder]
+        fit = partial(subprocess.run, [sys.executable, "-m", "aggfit_cli", *arguments], check=True)
+        fit(capture_output=True)  # compiles the kernels
+        return {"seconds": timed(lambda: fit(capture_output=True))[1]}
 
 
 def scores(n: int, rows: int) -> tuple[dict[str, Any], Floats]:

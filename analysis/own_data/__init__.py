@@ -1,4 +1,4 @@
-"""`make fit`: from an analyst's table to a report, a model and its predictions."""
+"""`make fit`, which runs `aggfit fit`, and a table to try it on."""
 
 from pathlib import Path
 

@@ -3,27 +3,11 @@
 import re
 
 import pandas as pd
-from pylatexenc.latexencode import RULE_DICT, UnicodeToLatexConversionRule, UnicodeToLatexEncoder
+
+from aggfit_cli.output.latex import as_latex
 
 # No space just inside the dollars and no digit after, so that "$5 or $6" stays text.
 _FORMULA = re.compile(r"(\$(?!\s)[^$]+(?<![\s\\])\$(?!\d))")
-_SIGNS = {
-    # The library's own spellings of these need a package, or it has none.
-    "✓": r"\ensuremath{\surd}",
-    "✗": r"\ensuremath{\times}",
-    "ⁿ": r"\textsuperscript{n}",
-    "|": r"\textbar{}",
-    # At the start of a row, these would be read as options of the \\ before them.
-    "[": "{[}",
-    "*": "{*}",
-}
-_ENCODER = UnicodeToLatexEncoder(
-    conversion_rules=[
-        UnicodeToLatexConversionRule(RULE_DICT, {ord(sign): code for sign, code in _SIGNS.items()}),
-        "defaults",
-    ],
-    unknown_char_warning=False,  # it is kept as it is, for a TeX that knows Unicode
-)
 # "Table 3. Test error.", "Table 1, as published. Seconds." and "Test error (Beliakov et al., Table 3)."
 _NUMBER = re.compile(r"^Table (\d+(?:,[^.]*)?)\. | \([^()]*Table (\d+)\)(?=\.?$)")
 _SHRINK_TO_FIT = (
@@ -34,7 +18,7 @@ _SHRINK_TO_FIT = (
 def escape(text: str) -> str:
     """Formulas between dollars stay as they are. Everything else is printed as it reads."""
     parts = _FORMULA.split(text)
-    parts[::2] = map(_ENCODER.unicode_to_latex, parts[::2])
+    parts[::2] = map(as_latex, parts[::2])
     return "".join(parts)
 
 

@@ -9,25 +9,18 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from aggfit.core.atomic import write_text
 from analysis.site.markup import code_html, markdown_html
-from analysis.site.page import page_html, parse
 
 _TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
-def write_report(notebook: Path, destination: Path, *, show_code: bool = False) -> None:
-    """Write an executed notebook as one HTML file that holds its styles, images and formulas."""
-    write_text(destination, page_html(parse(notebook_html(notebook, show_code=show_code))))
-
-
-def notebook_html(path: Path, *, show_code: bool = True) -> str:
+def notebook_html(path: Path) -> str:
     parts = []
     for cell in nbformat.read(path, as_version=4).cells:
         if cell.cell_type == "markdown":
             parts.append(markdown_html(cell.source))
         elif cell.cell_type == "code":
-            if show_code and cell.source.strip():
+            if cell.source.strip():
                 parts.append(code_html(cell.source, "python"))
             for is_stream, outputs in groupby(cell.outputs, lambda output: output.output_type == "stream"):
                 if is_stream:

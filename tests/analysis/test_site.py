@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 import aggfit
 from analysis.site.build import build_site
 from analysis.site.markup import markdown_html
-from analysis.site.notebook import write_report
-from analysis.site.page import parse
+from analysis.site.notebook import notebook_html
+from analysis.site.page import page_html, parse
 from analysis.site.reference import docstring_html, reference_html
 
 ROOT = Path(__file__).parents[2]
@@ -98,7 +98,7 @@ def test_the_real_site_works_from_a_folder(page, tmp_path):
     assert expected <= set(seen[(site / "index.html").as_uri()]["links"])
 
 
-def test_a_report_is_one_file_without_code(page, tmp_path):
+def test_a_notebooks_outputs_are_shown(page, tmp_path):
     picture = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
     outputs = [
         new_output("stream", text="10%"),
@@ -106,14 +106,14 @@ def test_a_report_is_one_file_without_code(page, tmp_path):
         new_output("display_data", {"image/svg+xml": picture}),
         new_output("display_data", {"text/markdown": r"Price \$\<i\>\$ is $\frac{1}{2}$"}),
     ]
-    cells = [new_markdown_cell("# Cars"), new_code_cell("hidden = 1", outputs=outputs)]
+    cells = [new_markdown_cell("# Cars"), new_code_cell("x = 1", outputs=outputs)]
     nbformat.write(new_notebook(cells=cells), tmp_path / "cars.ipynb")
-    write_report(tmp_path / "cars.ipynb", tmp_path / "cars.html")
+    (tmp_path / "cars.html").write_text(page_html(parse(notebook_html(tmp_path / "cars.ipynb"))), "utf-8")
 
     page.goto((tmp_path / "cars.html").as_uri())
     found = page.evaluate(INSPECT)
     assert (page.title(), found["images"], found["fractions"]) == ("Cars", [True], [True])
-    assert page.locator("pre").all_inner_texts() == ["100% <b>"]
+    assert page.locator("pre.output").all_inner_texts() == ["100% <b>"]
     assert page.inner_text("p").startswith("Price $<i>$ is")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import stdtrit
 
 from aggfit.core.arrays import Floats, Integers
 from aggfit.evaluation.folds import TableFolds
@@ -42,6 +43,10 @@ class Errors:
         return cls(folds, np.abs(predictions - y), np.ones(len(y)), of_pairs=False)
 
     @property
+    def metric(self) -> str:
+        return "share of pairs out of order" if self.of_pairs else "mean absolute error"
+
+    @property
     def mean(self) -> float:
         return float(self.losses.sum() / self.counts.sum())
 
@@ -51,6 +56,17 @@ class Errors:
         group = self.folds.ranking.group if self.folds.whole_groups else None
         error, freedom = standard_error(gains, self.counts, group, self.of_pairs)
         return Gain(float(gains.sum() / self.counts.sum()) if freedom else 0.0, error, freedom)
+
+    def gain_interval(self, baseline: Self, confidence: float) -> tuple[float, float]:
+        """The ends of an interval for that gain."""
+        size, standard_error, freedom = self.gain_over(baseline)
+        if not freedom:
+            raise ValueError("y and groups leave too few pairs among the held-out rows. Give more rows.")
+        # The folds share training rows, so Nadeau and Bengio widen the interval by this.
+        k = len(self.folds.held_out)
+        widening = np.sqrt(1 + k / (k - 1))
+        margin = float(stdtrit(freedom, (1 + confidence) / 2) * standard_error * widening)
+        return size - margin, size + margin
 
 
 def misordered(ranking: Ranking, scores: Floats) -> tuple[Floats, Floats]:

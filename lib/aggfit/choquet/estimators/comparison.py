@@ -11,6 +11,7 @@ from aggfit.choquet.estimators.contest import Contest, Estimator
 from aggfit.core import display
 from aggfit.core.arrays import TableLike, VectorLike
 from aggfit.core.inputs import one_or_many
+from aggfit.evaluation.heldout import Errors
 from aggfit.scaling.scaler import CriteriaScaler
 
 NEGLIGIBLE = 1e-3
@@ -112,15 +113,36 @@ def compare_with_weighted_sum(
         raise ValueError("estimator has max_order=1, so it is a weighted sum itself. Raise max_order.")
     errors = contest.with_interactions()
     baseline = contest.additive()
-    low, high = contest.gain(errors, baseline)
-    negligible = NEGLIGIBLE * (contest.y.std(ddof=0) if contest.regresses else 1)
-    helps = contest.largest_order > 1 and low > 0 and baseline.mean - errors.mean > negligible
-    n_rows, n_criteria = contest.table.shape
+    return judge(
+        errors,
+        baseline,
+        confidence=confidence,
+        negligible=NEGLIGIBLE * (contest.y.std(ddof=0) if contest.regresses else 1),
+        shape=contest.table.shape,
+        found_any=contest.largest_order > 1,
+        curves=bool(estimator.curves),
+    )
+
+
+def judge(
+    errors: Errors,
+    baseline: Errors,
+    *,
+    confidence: float,
+    negligible: float,
+    shape: tuple[int, int],
+    found_any: bool,
+    curves: bool,
+) -> Comparison:
+    """The verdict from the held-out errors with and without interactions, on a table of this shape."""
+    low, high = errors.gain_interval(baseline, confidence)
+    helps = found_any and low > 0 and baseline.mean - errors.mean > negligible
+    n_rows, n_criteria = shape
     undecided = (
         high > max(_WORTH_KNOWING * baseline.mean, negligible) or n_rows < _ROWS_PER_CRITERION * n_criteria
     )
     return Comparison(
-        metric=contest.metric,
+        metric=errors.metric,
         error=errors.mean,
         weighted_sum_error=baseline.mean,
         low=low,
@@ -128,7 +150,7 @@ def compare_with_weighted_sum(
         confidence=confidence,
         interactions_help=bool(helps),
         too_few_rows=bool(undecided and not helps),
-        curves=bool(estimator.curves),
+        curves=curves,
     )
 
 
@@ -156,7 +178,8 @@ def ladder(
     rungs["curves"] = contest.additive()
     rungs["interactions"] = contest.with_interactions()
 
-    gains = [(np.nan, np.nan), *(contest.gain(upper, lower) for lower, upper in pairwise(rungs.values()))]
+    gains = [(np.nan, np.nan)]
+    gains += [upper.gain_interval(lower, confidence) for lower, upper in pairwise(rungs.values())]
     table = pd.DataFrame(gains, pd.Index(rungs, name="model"), ["low", "high"])
     table.insert(0, "error", [errors.mean for errors in rungs.values()])
     return table

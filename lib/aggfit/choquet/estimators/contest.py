@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 from sklearn.base import clone
 
 from aggfit.choquet.constraints.expert import Interaction
@@ -42,7 +41,6 @@ class Contest:
         require_count("n_folds", n_folds, 2)
         require_fraction("confidence", confidence, 0.95)
         self.estimator = estimator
-        self.confidence = confidence
         self.table = criteria_table(X)
         self.regresses = isinstance(estimator, ChoquetRegressor)
         self.largest_order = 1
@@ -62,10 +60,6 @@ class Contest:
         else:
             self.y = pd.Series(target_vector(y, len(self.table)) if self.regresses else ranking.level)
         self.folds = TableFolds.deal(ranking, n_folds, np.random.default_rng(settings.seed))
-
-    @property
-    def metric(self) -> str:
-        return "mean absolute error" if self.regresses else "share of pairs out of order"
 
     def with_interactions(self, **changes: object) -> Errors:
         # Without a max_order, a ranker may itself settle for a weighted sum, and there would be no contest.
@@ -88,17 +82,6 @@ class Contest:
             return line[rows] @ (np.linalg.lstsq(line[~rows], self.y[~rows])[0] if self.regresses else [1, 0])
 
         return self._judge(predictions)
-
-    def gain(self, errors: Errors, baseline: Errors) -> tuple[float, float]:
-        """The ends of an interval for how much less the first errs."""
-        size, standard_error, freedom = errors.gain_over(baseline)
-        if not freedom:
-            raise ValueError("y and groups leave too few pairs among the held-out rows. Give more rows.")
-        # The folds share training rows, so Nadeau and Bengio widen the interval by this.
-        k = len(self.folds.held_out)
-        widening = np.sqrt(1 + k / (k - 1))
-        margin = float(stdtrit(freedom, (1 + self.confidence) / 2) * standard_error * widening)
-        return size - margin, size + margin
 
     def _errors_of(self, **changes: object) -> Errors:
         def predictions(k: int, rows: Bools) -> Floats:

@@ -58,7 +58,7 @@ class Shape:
         return self.signs * np.exp(self.parameters)
 
     def _heights(self) -> Floats:
-        return self.parameters if self.signs is None else np.r_[0, np.cumsum(self._steps())]
+        return self.parameters if self.signs is None else np.append(0, self._steps().cumsum())
 
 
 def knots_near_quantiles(column: Floats, segments: int) -> Floats:

@@ -1,14 +1,30 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from aggfit import load
 from analysis import ROOT
 from analysis.own_data import __main__ as command
+
+
+@pytest.fixture
+def table():
+    X = pd.DataFrame(np.random.default_rng(0).random((40, 3)).round(4), columns=["a", "b", "c"])
+    return X.assign(y=X @ [50, 30, 20])
+
+
+def test_every_flag_is_a_variable():
+    lists = re.findall(
+        r"FIT_(?:INHERITED|TYPED) := ([A-Z_\s\\]+)\n", (ROOT / "analysis/own_data/fit.mk").read_text()
+    )
+    assert set(re.findall("[A-Z_]+", " ".join(lists))) | {"BACKEND", "JOBS"} == {"DATA", *command.FLAG_OF}
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
@@ -26,10 +42,12 @@ def test_awkward_paths_and_names_arrive_as_typed(table, tmp_path):
         "LOWER": names["c"],
         "BACKEND": "open",
         "JOBS": 1,
+        "RESAMPLES": 2,
         "ACTIVE_ENV": 1,
         "PYTHON": f'"{sys.executable}"',
     }
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    environment["GROUP"] = "staff"  # as tcsh sets it
     arguments = [f"{name}={value}" for name, value in variables.items()]
     subprocess.run(["make", "fit", *arguments], cwd=ROOT, env=environment, check=True)
 
@@ -50,17 +68,17 @@ def test_awkward_paths_and_names_arrive_as_typed(table, tmp_path):
         ({"DATA": "."}, "Is a directory"),
         ({"TARGET": "z"}, "no column"),
         ({"SETTINGS": "absent.toml"}, "absent.toml: No such file"),
-        ({"TYPED": "DATA LOWR"}, "Did you mean LOWER"),
+        ({"TYPED": "DATA LOWR"}, "Did you mean 'LOWER'"),
+        ({"TARGET": ""}, "with TARGET=COLUMN"),
         ({"BACKEND": "opne"}, "Did you mean 'open'"),
         ({"JOBS": "0"}, "JOBS"),
         ({"OUT": "."}, "would replace"),
         ({"OUT": "predictions.csv"}, "File exists"),
     ],
 )
-def test_a_mistake_is_one_message_before_any_kernel(table, tmp_path, monkeypatch, variables, message):
+def test_a_mistake_is_one_message(table, tmp_path, monkeypatch, variables, message):
     monkeypatch.chdir(tmp_path)
     table.to_csv("predictions.csv", index=False)
-    monkeypatch.setattr(command, "execute", lambda *_: pytest.fail("a kernel was started"))
     for name, value in ({"DATA": "predictions.csv", "TARGET": "y"} | variables).items():
         monkeypatch.setenv(f"AGGFIT_{name}", value)
     with pytest.raises(SystemExit, match=message):

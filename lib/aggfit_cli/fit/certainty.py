@@ -1,0 +1,115 @@
+"""How sure the importances and the ranking are: by resampling the lessons, and by moving the weights."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from aggfit import ChoquetModel, StableMean
+from aggfit.evaluation.bootstrap import MIN_GROUPS
+from aggfit.scaling.unseen import quiet_about_range
+from aggfit_cli.fit.models import Fitted, Recipe, fit
+from aggfit_cli.fit.work import Work
+from aggfit_cli.formula import Formula, ranks
+from aggfit_cli.plan import Plan
+
+LEVEL = 0.9
+SHIFTS = 200
+"""How many times the weights are moved."""
+_USUAL_TOPS = (10, 3, 1)
+
+
+def resampled_unit(lessons: pd.DataFrame) -> str | None:
+    """What is drawn whole: the "respondent", the "group", or None for single rows."""
+    many = (
+        unit for unit in ("respondent", "group") if unit in lessons and lessons[unit].nunique() >= MIN_GROUPS
+    )
+    return next(many, None)
+
+
+def keeps_curves(recipe: Recipe) -> bool:
+    """Learning curves and interactions in turn takes ten times as long as the masses alone."""
+    return recipe.curves and recipe.max_order != 1
+
+
+def refits(plan: Plan, recipe: Recipe, formula: Fitted, work: Work) -> list[Fitted]:
+    """Equal weights would never move, so their intervals are those of a weighted sum."""
+    recipe = replace(recipe, equal=False, C=formula.C or "cv")
+    kept = formula.model if keeps_curves(recipe) else None
+    rng = np.random.default_rng(0)
+    samples = [_resample(plan.lessons, rng) for _ in range(plan.settings.resamples)]
+    return work.each("Resampling", fit, [(plan, recipe, sample, kept) for sample in samples])
+
+
+def interval(estimate: pd.Series, draws: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """The middle of each row's draws, widened if need be to hold the estimate."""
+    tail = (1 - LEVEL) / 2
+    values = draws.apply(lambda draw: draw.fillna(estimate)).to_numpy(float)
+    low = np.quantile(values, tail, axis=1, method="lower")
+    high = np.quantile(values, 1 - tail, axis=1, method="higher")
+    return np.minimum(estimate, low), np.maximum(estimate, high)
+
+
+def importances(formula: Formula, others: list[Fitted]) -> pd.DataFrame:
+    """Each criterion's `importance`, and the `low` and `high` ends of its interval."""
+    values = formula.importances
+    low, high = interval(
+        values, pd.concat([other.importances for other in others], axis=1, ignore_index=True)
+    )
+    table = pd.DataFrame({"importance": values, "low": low, "high": high})
+    return table.rename_axis("criterion").sort_values("importance", ascending=False, kind="stable")
+
+
+def usual_top(plan: Plan) -> int:
+    """Ten, unless that would be half of the rows that are ranked together."""
+    size = len(plan.table) if plan.groups is None else plan.groups.value_counts().median()
+    return next((top for top in _USUAL_TOPS if 2 * top < size), 1)
+
+
+def ranking(plan: Plan, formula: Formula, others: list[Fitted], top: int) -> pd.DataFrame:
+    """Each row's rank, with its interval and its chance of the top, in both ways of doubting the model."""
+    scores = formula.score(plan.table)
+    table = pd.DataFrame({"rank": ranks(scores, plan.groups)})
+    scored = plan.table[scores.notna()]
+    doubted = {
+        "resampled": pd.concat([other.score(scored) for other in others], axis=1, ignore_index=True),
+        "shifted": pd.DataFrame(_with_moved_weights(formula, scored, plan.settings.shift), scored.index),
+    }
+    for way, draws in doubted.items():
+        places = ranks(draws.reindex(table.index), plan.groups)
+        table[f"{way}_low"], table[f"{way}_high"] = interval(table["rank"], places)
+        table[f"{way}_top_chance"] = (places <= top).mean(axis=1).where(table["rank"].notna())
+    return table.astype({name: "Int64" for name in table if not name.endswith("chance")})
+
+
+def _resample(lessons: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """A bootstrap sample that leaves something to learn from."""
+    unit = resampled_unit(lessons)
+    codes = pd.factorize(lessons[unit] if unit else lessons.index)[0]
+    count = codes.max() + 1
+    while True:
+        times = np.bincount(rng.integers(count, size=count), minlength=count)
+        sample = lessons.loc[lessons.index.repeat(times[codes])]
+        if unit and "group" in lessons:  # each copy of a group is a group of its own
+            copy = sample.groupby(level=0).cumcount()
+            sample = sample.assign(
+                group=sample.groupby([sample["group"].to_numpy(), copy.to_numpy()]).ngroup()
+            )
+        sample = sample.reset_index(drop=True)
+        if sample["target"].groupby(sample.get("group", np.zeros(len(sample)))).nunique().max() > 1:
+            return sample
+
+
+def _with_moved_weights(formula: Formula, X: pd.DataFrame, share: float) -> np.ndarray:
+    """A column of scores for each draw, in which every weight is moved by up to this share of itself."""
+    model = formula.model
+    rng = np.random.default_rng(0)
+    with quiet_about_range():
+        if isinstance(model, ChoquetModel):
+            factors = rng.uniform(1 - share, 1 + share, (len(model.values), SHIFTS))
+            return model.phi.columns(model._filled(X), model.members) @ (model.values[:, None] * factors)
+        # Scaled once here, the cells need not be scaled for every draw.
+        cells = np.asarray(X if model.scaler is None else model.scaler.transform(X), dtype=float)
+    weights = model.weights.to_numpy() * rng.uniform(1 - share, 1 + share, (SHIFTS, len(model.criteria)))
+    fallback = [tier.to_numpy() for tier in model.fallback_weights]
+    return np.column_stack([StableMean(row, None, model.generator, fallback)(cells) for row in weights])

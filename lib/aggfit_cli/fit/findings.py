@@ -1,0 +1,116 @@
+"""Everything that the report says about one table, computed once."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.fit import certainty
+from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named
+from aggfit_cli.fit.models import Fitted, fit
+from aggfit_cli.fit.testing import Tester, Trial
+from aggfit_cli.fit.trade_offs import trade_offs, usual_unit
+from aggfit_cli.fit.work import Work
+from aggfit_cli.plan import Plan
+
+_ROWS_PER_CRITERION = 5
+_NEARLY_A_COIN = 0.4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    plan: Plan
+    """Its settings and choices now include those that the fits made."""
+    selection: Selection
+    formula: Fitted
+    held_out: Trial | None
+    unconstrained: Trial | None
+    """The same model without its constraints, if it has any."""
+    folds: pd.Series
+    median_error: float | None
+    importances: pd.DataFrame
+    ranking: pd.DataFrame
+    trade_offs: pd.DataFrame
+
+    @property
+    def doubts(self) -> list[Choice]:
+        return [choice for choice in self.plan.choices if isinstance(choice, Doubt)]
+
+    @property
+    def ladder(self) -> pd.DataFrame:
+        """Each rung's held-out `error`. `low` and `high` bound its gain over the rung before."""
+        errors = {rung: trial.errors for rung, trial in self.selection.trials.items()}
+        table = pd.DataFrame(float("nan"), pd.Index(errors, name="model"), ["error", "low", "high"])
+        below = None
+        for rung, own in errors.items():
+            table.loc[rung, "error"] = own.mean
+            if below is not None:
+                table.loc[rung, ["low", "high"]] = own.gain_interval(below, CONFIDENCE)
+            below = own
+        return table
+
+    @property
+    def confusion(self) -> pd.DataFrame | None:
+        """How many held-out rows of each class were put in each class."""
+        if not (self.held_out and self.formula.classes):
+            return None
+        labels = self.formula.classes.labels.tolist()
+        actual = self.plan.target.labels(self.plan.lessons["target"])
+        counts = pd.crosstab(actual.rename("actual"), self.held_out.predicted["class"].rename("predicted"))
+        return counts.reindex(index=labels, columns=labels, fill_value=0)
+
+
+def examine(plan: Plan, work: Work) -> Findings:
+    if plan.settings.names_a_model:
+        plan, recipe = named_recipe(plan, work.backend)
+        # First, so that what the model can't take is refused before any longer work.
+        formula = fit(plan, recipe, plan.lessons)
+        tester = Tester(plan, work)
+        selection = take_as_named(plan, tester, recipe)
+    else:
+        tester = Tester(plan, work)
+        selection = climb(plan, tester)
+        recipe = selection.recipe
+        formula = fit(plan, recipe, plan.lessons)
+
+    versions = {"as chosen": recipe} | ({"free": replace(recipe, constraints=())} if plan.constraints else {})
+    trials = tester.test(versions, "Testing the model") if tester.can_test else {}
+    others = certainty.refits(plan, recipe, formula, work)
+    importances = certainty.importances(formula, others)
+    top = plan.settings.top or certainty.usual_top(plan)
+    unit = plan.settings.unit or usual_unit(plan, importances["importance"])
+
+    gaps = None if recipe.gaps == "error" or (recipe.family == "mean" and not selection.rung) else recipe.gaps
+    settings = replace(plan.settings, model=selection.rung, gaps=gaps, top=top, unit=unit)
+    choices = [*_cautions(plan, formula, tester, trials.get("as chosen")), *plan.choices, *selection.choices]
+    return Findings(
+        plan=replace(plan, settings=settings, choices=choices),
+        selection=selection,
+        formula=formula,
+        held_out=trials.get("as chosen"),
+        unconstrained=trials.get("free"),
+        folds=tester.fold_numbers,
+        median_error=tester.median_error() if trials else None,
+        importances=importances,
+        ranking=certainty.ranking(plan, formula, others, top),
+        trade_offs=trade_offs(plan, formula, unit),
+    )
+
+
+def _cautions(plan: Plan, formula: Fitted, tester: Tester, held_out: Trial | None) -> list[Choice]:
+    doubts: list[Choice] = []
+    recheck = f"Check the directions, and the target's: {flag('lower_is_better', 'COLUMN')}"
+    if formula.nothing_learned:
+        doubts.append(Doubt("the fit", "no formula was found", f"The weights are a placeholder. {recheck}"))
+    elif held_out and held_out.in_order.mean > _NEARLY_A_COIN:
+        doubts.append(Doubt("the fit", "little better than a coin", f"Do not rely on it. {recheck}"))
+    if not formula.converged:
+        doubts.append(Doubt("the fit", "stopped before converging", f"Try {flag('method', 'search')}"))
+    if len(plan.lessons) < _ROWS_PER_CRITERION * len(plan.criteria):
+        decision = f"{len(plan.lessons)} rows are few for {len(plan.criteria)} criteria"
+        reason = f"Many formulas would fit them. Add rows, or: {flag('ignore', 'COLUMN')}"
+        doubts.append(Doubt("the table", decision, reason))
+    if plan.settings.respondent and not tester.by_respondent:
+        reason = f"Each one's rows are spread over the folds. Check {flag('respondent', 'COLUMN')}"
+        doubts.append(Doubt(plan.settings.respondent, "too few people to hold any out", reason))
+    return doubts

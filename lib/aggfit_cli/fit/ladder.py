@@ -1,0 +1,212 @@
+"""Choose the model: the simplest rung of the ladder that held-out rows support, or the one that was named."""
+
+from dataclasses import dataclass, replace
+
+from aggfit import Interaction
+from aggfit.choquet.estimators.comparison import Comparison, judge
+from aggfit.choquet.learners.table import LEARNERS
+from aggfit.means.generators import as_generator
+from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.fit.models import Recipe
+from aggfit_cli.fit.testing import Tester, Trial
+from aggfit_cli.plan import Plan
+from aggfit_cli.plan.lessons import leave_out
+from aggfit_cli.settings import RUNGS, require_known
+
+CONFIDENCE = 0.95
+_FAMILY_OF = {"score": "regressor", "classes": "classifier", "rank": "ranker"}
+_EXACT = 10
+"""A weighted sum that errs by less than this many negligible gains is the table's own formula."""
+_MOST_CLASSES_RANKED = 7
+_GAP_MEANINGS = {
+    "stable": "a gap is a criterion that doesn't apply, and takes the row's own score",
+    "average": "a gap is a value that nobody recorded, and takes the column's average",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    recipe: Recipe
+    rung: str | None
+    """None for a model that the settings named."""
+    trials: dict[str, Trial]
+    """Of the rungs that were tested, without constraints."""
+    comparison: Comparison | None
+    choices: list[Choice]
+
+
+def climb(plan: Plan, tester: Tester) -> Selection:
+    settings = plan.settings
+    gaps, choices = _gap_rule(plan, tester)
+    recipes = _rungs(plan, gaps, tester.work.backend)
+    trials = tester.test(recipes, "Testing the ladder") if tester.can_test else {}
+    comparison = _compare(plan, trials) if trials else None
+
+    allowed = list(RUNGS)
+    if plan.constraints:
+        allowed.remove("equal weights")
+    if settings.peaked:
+        allowed = ["curves", "interactions"]
+    if any(isinstance(rule, Interaction) and not _allows_zero(rule) for rule in plan.constraints):
+        allowed = ["interactions"]
+    if settings.model and settings.model not in allowed:
+        raise ValueError(
+            f"The model {settings.model!r} can't have these peaked columns or constraints. "
+            f"Try {flag('model', allowed[0])}."
+        )
+
+    supported = _simplest_supported(allowed, trials, comparison)
+    rung = settings.model or supported
+    if rung != supported:
+        reason = f"You said so, but held-out rows support another: {flag('model', supported)}"
+        choices.append(Doubt("the model", rung, reason))
+    else:
+        reason = (
+            "It is the simplest that held-out rows support." if trials else "The rows are too few to test."
+        )
+        choices.append(Choice("the model", rung, f"{reason} {flag('model', 'NAME')} takes another."))
+
+    recipe = recipes[rung]
+    if plan.constraints:
+        kept = [
+            rule for rule in plan.constraints if rung == "interactions" or not isinstance(rule, Interaction)
+        ]
+        recipe = replace(recipe, family=_FAMILY_OF[plan.target.kind], constraints=tuple(kept))
+    return Selection(recipe=recipe, rung=rung, trials=trials, comparison=comparison, choices=choices)
+
+
+def named_recipe(plan: Plan, backend: str) -> tuple[Plan, Recipe]:
+    """The model that the settings name. Without a rule for gaps, it learns from complete rows alone."""
+    settings = plan.settings
+    family = _named_family(plan)
+    _require_use_for_settings(plan, family)
+    recipe = Recipe(
+        family=family,
+        curves=family == "classifier" or bool(settings.peaked),
+        max_order=settings.max_order,
+        gaps=settings.gaps or ("stable" if family == "mean" else "error"),
+        method=settings.method or "search",
+        constraints=tuple(plan.constraints),
+        backend=backend,
+    )
+    reason = "A family, method, max_order, scale or generator names one model."
+    choices = [*plan.choices, Choice("the model", f"a {family}, with no ladder", reason)]
+    lessons = plan.lessons
+    if recipe.gaps == "error":
+        reason = f"They have empty cells. To use them: {flag('gaps', 'stable')} or {flag('gaps', 'average')}"
+        lessons = leave_out(lessons, {reason: plan.X(lessons).isna().any(axis=1)}, plan.target, choices)
+    return replace(plan, lessons=lessons, choices=choices, settings=replace(settings, family=family)), recipe
+
+
+def take_as_named(plan: Plan, tester: Tester, recipe: Recipe) -> Selection:
+    """Interactions are still tested with curves on both sides, since a mere bend can pass for one."""
+    trials = {}
+    if tester.can_test and recipe.max_order != 1:
+        family = _FAMILY_OF[plan.target.kind] if recipe.family == "mean" else recipe.family
+        rungs = _rungs(plan, recipe.gaps, recipe.backend)
+        rungs["interactions"] = replace(rungs["interactions"], max_order=recipe.max_order)
+        tested = {rung: replace(rungs[rung], family=family) for rung in RUNGS[1:]}
+        trials = tester.test(tested, "Testing interactions")
+    comparison = _compare(plan, trials) if trials else None
+    return Selection(recipe=recipe, rung=None, trials=trials, comparison=comparison, choices=[])
+
+
+def _rungs(plan: Plan, gaps: str, backend: str) -> dict[str, Recipe]:
+    additive = Recipe(family=_FAMILY_OF[plan.target.kind], max_order=1, gaps=gaps, backend=backend)
+    # With scores and gaps that don't apply, a weighted sum is Beliakov's stable mean.
+    is_mean = additive.family == "regressor" and gaps == "stable" and not plan.settings.unordered
+    return {
+        "equal weights": replace(additive, equal=True),
+        "weighted sum": replace(additive, family="mean") if is_mean else additive,
+        "curves": replace(additive, curves=True),
+        "interactions": replace(additive, curves=True, max_order=None),
+    }
+
+
+def _gap_rule(plan: Plan, tester: Tester) -> tuple[str, list[Choice]]:
+    if stated := plan.settings.gaps:
+        return stated, [Choice("empty cells", _GAP_MEANINGS[stated], "You said so.")]
+    if plan.table.notna().all(axis=None):
+        return "error", []
+    rule, other = _GAP_MEANINGS
+    reason = "Held-out rows don't favour the other rule."
+    if tester.can_test and plan.X(plan.lessons).isna().any(axis=None):
+        sums = {name: _rungs(plan, name, tester.work.backend)["weighted sum"] for name in _GAP_MEANINGS}
+        trials = tester.test(sums, "Testing two rules for gaps")
+        if trials[rule].errors.mean - trials[other].errors.mean > trials[rule].negligible:
+            rule, other = other, rule
+    return rule, [Choice("empty cells", _GAP_MEANINGS[rule], f"{reason} To take it: {flag('gaps', other)}")]
+
+
+def _simplest_supported(allowed: list[str], trials: dict[str, Trial], comparison: Comparison | None) -> str:
+    """The first rung that no richer one clearly beats. The two ends of the ladder must earn more."""
+    middle = [rung for rung in allowed if rung in ("weighted sum", "curves")]
+    if not middle or comparison is None:
+        return (middle or allowed)[0]
+    simplest = trials[middle[0]]
+    if simplest.errors.mean < _EXACT * simplest.negligible and not simplest.errors.of_pairs:
+        return middle[0]
+    rungs = [*middle, "interactions"] if comparison.interactions_help else middle
+    best = min((trials[rung] for rung in rungs), key=lambda trial: trial.errors.mean)
+    if "equal weights" in allowed and trials["equal weights"].errors.mean < best.errors.mean:
+        return "equal weights"
+    return next(rung for rung in rungs if not best.clearly_beats(trials[rung]))
+
+
+def _compare(plan: Plan, trials: dict[str, Trial]) -> Comparison:
+    """With curves. But where those fit worse than straight lines, interactions must beat the lines too."""
+    top = trials["interactions"]
+    with_curves, with_lines = (
+        judge(
+            top.errors,
+            trials[rival].errors,
+            confidence=CONFIDENCE,
+            negligible=top.negligible,
+            shape=(len(plan.lessons), len(plan.criteria)),
+            found_any=top.has_interactions,
+            curves=rival == "curves",
+        )
+        for rival in ("curves", "weighted sum")
+    )
+    undoes_curves = with_curves.interactions_help and with_lines.gain <= top.negligible
+    return with_lines if undoes_curves else with_curves
+
+
+def _allows_zero(rule: Interaction) -> bool:
+    return (rule.at_least or 0) <= 0 <= (rule.at_most or 0)
+
+
+def _named_family(plan: Plan) -> str:
+    settings = plan.settings
+    if settings.family != "auto":
+        return settings.family
+    if "group" in plan.lessons:
+        return "ranker"
+    has_gaps = plan.X(plan.lessons).isna().any(axis=None) and not settings.gaps
+    if settings.generator != "arithmetic" or (has_gaps and not (settings.method or settings.max_order)):
+        return "mean"
+    few_classes = plan.target.kind == "classes" and plan.lessons["target"].nunique() <= _MOST_CLASSES_RANKED
+    return "ranker" if few_classes or plan.target.words or plan.target.kind == "rank" else "regressor"
+
+
+def _require_use_for_settings(plan: Plan, family: str) -> None:
+    settings = plan.settings
+    require_known("method", settings.method or "search", list(LEARNERS))
+    as_generator(settings.generator)
+    choquet = ["regressor", "ranker", "classifier"]
+    for setting, is_set, families in (
+        ("group, questions or pairs", "group" in plan.lessons, ["ranker"]),
+        ("generator", settings.generator != "arithmetic", ["mean"]),
+        ("max_order", settings.max_order, choquet),
+        ("method", settings.method not in (None, "search"), choquet),
+        ("monotone", not settings.monotone, choquet),
+        ("peaked", settings.peaked, choquet),
+        ("constraints", settings.constraints, choquet),
+        ("gaps", settings.gaps == "average", choquet),
+    ):
+        if is_set and family not in families:
+            raise ValueError(
+                f"The family {family} has no use for {setting}. Drop that, or: {flag('family', families[0])}"
+            )
+    if family == "classifier" and not (plan.lessons["target"] % 1 == 0).all():
+        raise ValueError(f"Classes are words or whole numbers. Try {flag('family', 'regressor')}.")

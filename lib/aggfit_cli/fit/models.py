@@ -1,0 +1,166 @@
+"""Fit one model to some of the lessons."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import lsq_linear
+
+from aggfit import ChoquetClassifier, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
+from aggfit.choquet.constraints.expert import Statement
+from aggfit.choquet.estimators.base import ChoquetEstimator
+from aggfit.choquet.model.outputs import Line
+from aggfit.scaling.curves import Curve
+from aggfit_cli.fit.mean import fit_mean
+from aggfit_cli.formula import Formula
+from aggfit_cli.plan import Plan
+from aggfit_cli.plan.criteria import scaler_for
+
+_STRAIGHT = Curve(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    family: str
+    """"mean", "regressor", "ranker" or "classifier"."""
+    equal: bool = False
+    curves: bool = False
+    max_order: int | None = None
+    gaps: str = "error"
+    method: str = "search"
+    C: float | str = "cv"
+    constraints: tuple[Statement, ...] = ()
+    backend: str = "open"
+
+
+@dataclass(frozen=True)
+class Fitted(Formula):
+    C: float | None = None
+    nothing_learned: bool = False
+    converged: bool = True
+
+
+def fit(plan: Plan, recipe: Recipe, lessons: pd.DataFrame, curves_of: ChoquetModel | None = None) -> Fitted:
+    """`curves_of` is a model whose curves are kept, so that only the masses are learned."""
+    # The plan has already said, in the command's own terms, what the library would warn of.
+    with warnings.catch_warnings(action="ignore"):
+        if recipe.family == "mean":
+            mean = fit_mean(plan, lessons, _scaler_of_a_mean(plan, lessons), recipe.backend)
+            return Fitted(mean.model, mean.intercept, mean.scale)
+
+        X = plan.X(lessons)
+        if recipe.curves and curves_of is None:
+            estimator = _learn(plan, recipe, lessons, X, scaler_for(plan.criteria, curves=True))
+            return _with_output(estimator.model_, estimator, plan, lessons)
+
+        reader = curves_of or _equal_weights(plan, lessons, recipe.gaps)
+        if recipe.equal:
+            estimator = _learn(plan, recipe, lessons, pd.DataFrame({"mean": reader(X)}))
+            return _with_output(reader, estimator, plan, lessons)
+        estimator = _learn(plan, recipe, lessons, reader.utilities(X))
+        model = reader.with_terms(estimator.model_.members, estimator.model_.values)
+        return _with_output(model, estimator, plan, lessons)
+
+
+def _learn(
+    plan: Plan, recipe: Recipe, lessons: pd.DataFrame, X: pd.DataFrame, scaler: CriteriaScaler | None = None
+) -> ChoquetEstimator:
+    """With a scaler, it learns curves too."""
+    parameters: dict[str, Any] = {
+        "method": recipe.method,
+        "C": recipe.C,
+        "monotone": plan.settings.monotone,
+        "max_order": recipe.max_order,
+        "backend": recipe.backend,
+        "scaler": scaler,
+        "curves": scaler is not None,
+        "missing": recipe.gaps,
+        "constraints": recipe.constraints,
+    }
+    y = plan.y(lessons)
+    if recipe.family == "ranker":
+        return ChoquetRanker(**parameters).fit(X, y, lessons.get("group"))
+    if recipe.family == "regressor":
+        return ChoquetRegressor(**parameters).fit(X, y, groups=lessons.get("respondent"))
+    labels = plan.target.labels(lessons["target"])
+    classes = pd.Categorical(labels, labels[y.sort_values().index].unique(), ordered=True)
+    return ChoquetClassifier(**parameters).fit(X, classes, groups=lessons.get("respondent"))
+
+
+def _with_output(
+    model: ChoquetModel, estimator: ChoquetEstimator, plan: Plan, lessons: pd.DataFrame
+) -> Fitted:
+    """The model, with what the estimator learned of the way from a score to the target."""
+    output = estimator._predictor().output
+    sign = plan.target.sign
+    if isinstance(output, Line):
+        line = output = Line(sign * output.intercept, sign * output.scale)
+    else:
+        line = Line(0, 1) if output is None else _line_through_classes(model, plan, lessons)
+    report = estimator.report_
+    model = model.with_output(output)
+    return Fitted(model, line.intercept, line.scale, estimator.C_, report.nothing_learned, report.converged)
+
+
+def _line_through_classes(model: ChoquetModel, plan: Plan, lessons: pd.DataFrame) -> Line:
+    """Least squares, among the lines that keep every possible score within the classes' range."""
+    low, high = (plan.criteria[0].shared or (0, 1)) if model.scaler is None else (0, 1)
+    share = (model(plan.X(lessons)) - low) / (high - low)
+    y = lessons["target"]
+    at_low, at_high = lsq_linear(np.c_[1 - share, share], y, (y.min(), y.max())).x
+    scale = (at_high - at_low) / (high - low)
+    return Line(at_low - scale * low, scale)
+
+
+def _equal_weights(plan: Plan, lessons: pd.DataFrame, gaps: str) -> ChoquetModel:
+    """A model that reads each number in a straight line, and gives each unordered word its learned value."""
+    criteria = list(plan.table)
+    X = plan.X(lessons)
+    scaler = None if _needs_no_scaler(plan) else scaler_for(plan.criteria, curves=False).fit(X)
+    curves = None
+    if scaler is not None and scaler.unordered_:
+        values = _word_values(plan, lessons)
+        curves = [
+            _word_curve(values[name], scaler.levels_[name]) if name in values else _STRAIGHT for name in X
+        ]
+    masses = dict.fromkeys(criteria, 1 / len(criteria))
+    model = ChoquetModel(masses, criteria, scaler, curves=curves)
+    if gaps == "error":
+        return model
+    means = model.utilities(X).mean()
+    averages = means.fillna(means.mean())
+    return ChoquetModel(masses, criteria, scaler, curves=curves, missing=gaps, averages=averages)
+
+
+def _word_curve(values: pd.Series, words: list[str]) -> Curve:
+    heights = np.r_[values[words], 0]  # the last knot is for words never seen
+    return Curve(np.linspace(0, 1, len(heights)), (heights - heights.min()) / (np.ptp(heights) or 1.0))
+
+
+def _word_values(plan: Plan, lessons: pd.DataFrame) -> dict[str, pd.Series]:
+    """A word that these lessons lack is worth what the others are on average."""
+    unordered = {c.name: c.words for c in plan.criteria if c.direction == "unordered"}
+    values = plan.effects(lessons).word_values() if unordered else {}
+    return {name: values[name].reindex(words, fill_value=0.0) for name, words in unordered.items()}
+
+
+def _scaler_of_a_mean(plan: Plan, lessons: pd.DataFrame) -> CriteriaScaler | None:
+    """A mean has no curves, so unordered words take the order of their learned values."""
+    if _needs_no_scaler(plan):
+        return None
+    orders = {
+        name: values.sort_values().index.tolist() for name, values in _word_values(plan, lessons).items()
+    }
+    criteria = [
+        replace(criterion, direction="higher", words=orders[criterion.name])
+        if criterion.name in orders
+        else criterion
+        for criterion in plan.criteria
+    ]
+    return scaler_for(criteria, curves=False)
+
+
+def _needs_no_scaler(plan: Plan) -> bool:
+    return all(criterion.shared and criterion.direction == "higher" for criterion in plan.criteria)

@@ -1,0 +1,105 @@
+"""Predict each lesson from a model that was fitted without it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from aggfit import ChoquetModel
+from aggfit.choquet.estimators.comparison import NEGLIGIBLE
+from aggfit.evaluation.folds import N_FOLDS, TableFolds, stratified_folds
+from aggfit.evaluation.heldout import Errors
+from aggfit.evaluation.ranking import Ranking, group_codes
+from aggfit_cli.fit.models import Recipe, fit
+from aggfit_cli.fit.work import Work
+from aggfit_cli.plan import Plan
+
+_ONE_STANDARD_ERROR = 0.68
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one recipe did on held-out lessons."""
+
+    predicted: pd.DataFrame
+    """Each lesson's `score` and `prediction`, and with classes its `class`."""
+    in_order: Errors
+    in_value: Errors
+    errors: Errors
+    """Whichever of the two the recipe is judged by."""
+    negligible: float
+    has_interactions: bool
+
+    def clearly_beats(self, other: Self) -> bool:
+        """By more than a standard error."""
+        low, _ = self.errors.gain_interval(other.errors, _ONE_STANDARD_ERROR)
+        return low > 0 and other.errors.mean - self.errors.mean > self.negligible
+
+
+class Tester:
+    """Deals the folds once, and fits no recipe to them twice."""
+
+    def __init__(self, plan: Plan, work: Work) -> None:
+        self.plan = plan
+        self.work = work
+        self._trials: dict[Recipe, Trial] = {}
+        lessons = plan.lessons
+        rng = np.random.default_rng(0)
+        ranking = Ranking.of(plan.y(lessons), len(lessons), lessons.get("group"))
+        self.folds = self.units = TableFolds.deal(ranking, N_FOLDS, rng)
+        person = group_codes(lessons.get("respondent"), len(lessons))
+        self.by_respondent = person.max() + 1 >= N_FOLDS
+        if self.by_respondent:
+            fold = stratified_folds(np.bincount(person), N_FOLDS, rng)[person]
+            self.folds = replace(self.folds, held_out=[fold == k for k in range(N_FOLDS)])
+            # Pairs still lie within groups, but it is people who are independent.
+            self.units = TableFolds(Ranking(ranking.level, person), self.folds.held_out, whole_groups=True)
+
+    @property
+    def can_test(self) -> bool:
+        """Whether the folds leave something to learn from, and something to test."""
+        ranking = self.folds.ranking
+        learns = all(ranking.take(~rows).n_pairs() for rows in self.folds.held_out)
+        return learns and sum(bool(ranking.take(rows).n_pairs()) for rows in self.folds.held_out) > 1
+
+    @property
+    def fold_numbers(self) -> pd.Series:
+        return pd.Series(np.argmax(self.folds.held_out, axis=0) + 1)
+
+    def test(self, recipes: dict[str, Recipe], label: str) -> dict[str, Trial]:
+        new = [recipe for recipe in dict.fromkeys(recipes.values()) if recipe not in self._trials]
+        tasks = [(self.plan, recipe, rows) for recipe in new for rows in self.folds.held_out]
+        results = iter(self.work.each(label, _predict_fold, tasks) if tasks else [])
+        for recipe in new:
+            parts, interacting = zip(*(next(results) for _ in self.folds.held_out), strict=True)
+            self._trials[recipe] = self._judge(recipe, pd.concat(parts).sort_index(), any(interacting))
+        return {name: self._trials[recipe] for name, recipe in recipes.items()}
+
+    def median_error(self) -> float:
+        """The error of always guessing the median of the other folds."""
+        y = self.plan.lessons["target"]
+        return float(np.hstack([abs(y[rows] - y[~rows].median()) for rows in self.folds.held_out]).mean())
+
+    def _judge(self, recipe: Recipe, predicted: pd.DataFrame, has_interactions: bool) -> Trial:
+        y = self.plan.lessons["target"]
+        in_order = replace(Errors.in_order(self.folds, predicted["score"].to_numpy()), folds=self.units)
+        in_value = Errors.in_value(self.units, predicted["prediction"].to_numpy(), y.to_numpy())
+        by_value = recipe.family in ("mean", "regressor")
+        negligible = NEGLIGIBLE * (y.std(ddof=0) if by_value else 1)
+        errors = in_value if by_value else in_order
+        return Trial(predicted, in_order, in_value, errors, negligible, has_interactions)
+
+
+def _predict_fold(plan: Plan, recipe: Recipe, held_out: np.ndarray) -> tuple[pd.DataFrame, bool]:
+    """Also returns whether the model had a term of several criteria."""
+    formula = fit(plan, recipe, plan.lessons[~held_out])
+    predicted = formula.predict(plan.X(plan.lessons[held_out]))
+    # A mean can't score a row that has only criteria which the other folds lack.
+    typical = predicted[["score", "prediction"]].median()
+    model = formula.model
+    return predicted.fillna(typical), isinstance(model, ChoquetModel) and any(map(_is_joint, model.masses))
+
+
+def _is_joint(coalition: tuple) -> bool:
+    return len(coalition) > 1

@@ -1,0 +1,67 @@
+"""A fitted model, with the line that takes its scores to the target's units."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from aggfit import ChoquetModel, StableMean
+from aggfit.choquet.model.outputs import Classes
+from aggfit.scaling.unseen import quiet_about_range
+
+TIE_DECIMALS = 12
+"""Scores that differ only past this are equal."""
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Predicts `intercept + scale × model(X)`."""
+
+    model: ChoquetModel | StableMean
+    intercept: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def classes(self) -> Classes | None:
+        output = getattr(self.model, "output", None)
+        return output if isinstance(output, Classes) else None
+
+    @property
+    def importances(self) -> pd.Series:
+        return self.model.weights if isinstance(self.model, StableMean) else self.model.shapley()
+
+    @property
+    def used(self) -> list[str]:
+        """The criteria that can move a score."""
+        if isinstance(self.model, StableMean):
+            counts = sum(self.model.fallback_weights, self.model.weights).to_numpy() > 0
+        else:
+            counts = self.model.members.any(axis=0)
+        return [str(name) for name, is_used in zip(self.model.criteria, counts, strict=True) if is_used]
+
+    def lacking(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The gaps that keep a row from being scored."""
+        gaps = table[self.used].isna()
+        if isinstance(self.model, ChoquetModel) and self.model.missing == "error":
+            return gaps
+        return gaps.mul(table[list(self.model.criteria)].isna().all(axis=1), axis=0)
+
+    def score(self, table: pd.DataFrame) -> pd.Series:
+        """The model's own value, higher for better rows. NaN for a row that it can't score."""
+        X = table.loc[~self.lacking(table).any(axis=1), list(self.model.criteria)]
+        with quiet_about_range():
+            return pd.Series(self.model(X) if len(X) else [], X.index, float).reindex(table.index)
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Each row's `score` and `prediction`, and with classes its `class`."""
+        scores = self.score(table)
+        predicted = pd.DataFrame({"score": scores, "prediction": self.intercept + self.scale * scores})
+        if self.classes:
+            known = scores.dropna()
+            predicted["class"] = pd.Series(self.classes.predict(known).tolist(), known.index, object)
+        return predicted
+
+
+def ranks(scores: pd.Series | pd.DataFrame, groups: pd.Series | None) -> pd.Series | pd.DataFrame:
+    """1 is the best in its group, and equal scores share the better rank."""
+    rounded = scores.round(TIE_DECIMALS)
+    return (rounded if groups is None else rounded.groupby(groups)).rank(method="min", ascending=False)

@@ -1,0 +1,159 @@
+"""The findings in words, for the terminal, the report and the notebook."""
+
+import numpy as np
+
+from aggfit import StableMean
+from aggfit_cli.advice import Doubt
+from aggfit_cli.fit.findings import Findings
+from aggfit_cli.fit.ladder import CONFIDENCE
+from aggfit_cli.fit.testing import Trial
+
+_MODELS = {
+    "equal weights": "a sum with equal weights",
+    "weighted sum": "a weighted sum",
+    "curves": "a weighted sum of curves",
+    "interactions": "a formula with curves and interactions",
+    "mean": "a stable weighted mean",
+    "regressor": "a Choquet integral fitted to the scores",
+    "ranker": "a Choquet integral fitted to the order of the rows",
+    "classifier": "a Choquet integral fitted to the classes",
+}
+_SAME_IMPORTANCE = 0.005
+_MOST_DECIMALS = 12
+"""Past these, an exact fit shows only rounding."""
+
+
+def number(value: float) -> str:
+    """Three digits, or all that stand before the point."""
+    return f"{value:z,.0f}" if abs(value) >= 100 else f"{round(value, _MOST_DECIMALS):z.3g}"
+
+
+def error(value: float, trial: Trial) -> str:
+    """In the measure that this trial is judged by."""
+    return f"{value:z.1%}" if trial.errors.of_pairs else number(value)
+
+
+def model(findings: Findings) -> str:
+    plan = findings.plan
+    selection = findings.selection
+    is_choice = plan.settings.pairs or plan.settings.layout == "questions"
+    lessons = f"{plan.lessons['group'].nunique():,} choices" if is_choice else f"{len(plan.lessons):,} rows"
+    return (
+        f"The model of {plan.target.name} is {_MODELS[selection.rung or selection.recipe.family]}, "
+        f"learned from {lessons} and {len(plan.criteria)} criteria in {plan.source.name}."
+    )
+
+
+def what_counts(findings: Findings) -> str:
+    values = findings.importances["importance"]
+    if findings.formula.nothing_learned:
+        return "No formula was found. The weights are a placeholder, not a finding."
+    if np.ptp(values) < _SAME_IMPORTANCE:
+        return f"All criteria count the same, {values.mean():.1%} each."
+    return f"Most of all {', '.join(f'{name} ({value:.0%})' for name, value in values.head(3).items())}."
+
+
+def quality(findings: Findings) -> list[str]:
+    trial = findings.held_out
+    if trial is None:
+        return ["Too few rows differ in the target to test the model on held-out rows."]
+    sentences = []
+    if (confusion := findings.confusion) is not None:
+        counts = confusion.to_numpy()
+        right = np.trace(counts) / counts.sum()
+        commonest = counts.sum(axis=1).max() / counts.sum()
+        places = np.arange(len(counts))
+        distance = (counts * abs(places[:, None] - places)).sum() / counts.sum()
+        sentences.append(
+            f"It puts {right:.1%} of held-out rows in the right class; the commonest has {commonest:.1%}."
+            + (f" On average it is {distance:.2f} classes off." if len(counts) > 2 else "")
+        )
+    elif not trial.errors.of_pairs:
+        sentences.append(
+            f"Held-out predictions are off by {number(trial.in_value.mean)} on average; "
+            f"guessing the median is off by {number(findings.median_error or 0)}."
+        )
+    return [*sentences, f"It puts {trial.in_order.mean:.1%} of held-out pairs out of order; a coin gets 50%."]
+
+
+def verdict(findings: Findings) -> str:
+    comparison = findings.selection.comparison
+    if comparison is None:
+        why = "you asked for a weighted sum" if findings.held_out else "too few rows differ in the target"
+        return f"Interactions were not tested: {why}."
+    if comparison.interactions_help:
+        answer = "Interactions help here."
+    elif comparison.too_few_rows:
+        answer = "There are too few rows to tell whether interactions help."
+    else:
+        answer = "Interactions do not help here."
+    trial = findings.selection.trials["interactions"]
+    figures = (comparison.error, comparison.weighted_sum_error, comparison.low, comparison.high)
+    with_them, without, low, high = (error(figure, trial) for figure in figures)
+    rival = "without, when both have curves" if comparison.curves else "for a plain weighted sum"
+    return (
+        f"{answer} On held-out rows the {comparison.metric} is {with_them} with them and {without} {rival}. "
+        f"The gain's {CONFIDENCE:.0%} interval is {low} to {high}."
+    )
+
+
+def cost_of_constraints(findings: Findings) -> str:
+    held = findings.held_out
+    free = findings.unconstrained
+    if held is None or free is None:
+        return "The rows are too few to test what they cost."
+    cost = held.errors.mean - free.errors.mean
+    low, high = free.errors.gain_interval(held.errors, CONFIDENCE)
+    return (
+        f"On held-out rows the {held.errors.metric} is {error(held.errors.mean, held)} with them and "
+        f"{error(free.errors.mean, held)} without. So they cost {error(cost, held)} "
+        f"({CONFIDENCE:.0%} interval {error(low, held)} to {error(high, held)})."
+    )
+
+
+def from_score_to_target(findings: Findings) -> str:
+    formula = findings.formula
+    target = findings.plan.target
+    if findings.selection.recipe.family == "ranker":
+        return f"The score orders the rows, with the best highest. It is not in the units of {target.name}."
+    sign = "−" if formula.scale < 0 else "+"
+    line = f"Predicted {target.name} = {formula.intercept:z.6g} {sign} {abs(formula.scale):.6g} × score."
+    words = " Its words are counted from 0, worst first." if target.words else ""
+    return line + words + (f" {formula.classes.describe()}" if formula.classes else "")
+
+
+def formula(findings: Findings) -> str:
+    return f"score = {findings.formula.model._formula()}"
+
+
+def lead_of_the_best(findings: Findings) -> tuple[str, dict[str, float]]:
+    """Why the best row beats a middling one: a sentence, and each term's part in the lead."""
+    plan = findings.plan
+    model = findings.formula.model
+    order = findings.formula.score(plan.table).dropna().sort_values(ascending=False, kind="stable").index
+    best = order[0]
+    middle = order[len(order) // 2]
+    parts = model.explain(plan.table.loc[[best]], plan.table.loc[[middle]])
+    names = parts.index if isinstance(model, StableMean) else map(model._term_name, parts.index)
+    unit = "score" if plan.settings.generator == "arithmetic" else "g(score), where g is the generator"
+    lead = f"The best, {plan.names[best]}, leads a middling one, {plan.names[middle]}, by {parts.sum():.3f}"
+    return f"{lead} in {unit}.", dict(zip(names, parts, strict=True))
+
+
+def overview(findings: Findings) -> str:
+    """For a terminal: the doubts, and then the answer."""
+    plan = findings.plan
+    criteria = {criterion.name: criterion for criterion in plan.criteria}
+    lines = ["Check first:", *(f"  - {doubt}" for doubt in findings.doubts), ""] if findings.doubts else []
+    lines += [model(findings), *quality(findings), verdict(findings).partition(". ")[0].rstrip(".") + ".", ""]
+
+    lines.append("What counts:")
+    width = max(map(len, criteria))
+    for name, value in findings.importances["importance"].items():
+        criterion = criteria[name]
+        lines.append(f"  {name:<{width}} {value:z6.1%}  {criterion.meaning} ({criterion.basis})")
+
+    told = [
+        choice for choice in plan.choices if not isinstance(choice, Doubt) and choice.subject not in criteria
+    ]
+    return "\n".join([*lines, "", "Also chosen:", *(f"  - {choice}" for choice in told)])

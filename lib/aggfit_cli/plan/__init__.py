@@ -1,0 +1,191 @@
+"""Read a table and decide what it means. Every mistake in the input is found here, before any long fit."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from aggfit.choquet.constraints.expert import Statement
+from aggfit_cli.advice import Choice, Doubt, flag, in_rows
+from aggfit_cli.plan import cells
+from aggfit_cli.plan.constraints import read_constraints
+from aggfit_cli.plan.criteria import (
+    SETTING_OF,
+    Criterion,
+    as_described,
+    as_numbers,
+    with_directions,
+    with_shared_scale,
+)
+from aggfit_cli.plan.effects import Effects
+from aggfit_cli.plan.lessons import from_pairs, from_target, usable
+from aggfit_cli.plan.roles import second_outcomes, why_left_out
+from aggfit_cli.plan.source import (
+    Source,
+    read,
+)
+from aggfit_cli.plan.target import Target
+from aggfit_cli.plan.words import respelled
+from aggfit_cli.settings import Given, Settings, check
+
+_MOSTLY_EMPTY = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    source: Path
+    as_read: pd.DataFrame
+    """A row for each alternative, numbered from 1."""
+    table: pd.DataFrame
+    """Its criteria, with one spelling of each word, and NaN for a gap."""
+    groups: pd.Series | None
+    """Rows are ranked within these."""
+    lessons: pd.DataFrame
+    """What to learn from: a `row` of the table and its `target`, with any `group` and `respondent`."""
+    target: Target
+    criteria: list[Criterion]
+    constraints: list[Statement]
+    settings: Settings
+    """As the user gave them, and with every choice that was made here."""
+    choices: list[Choice]
+
+    def X(self, lessons: pd.DataFrame) -> pd.DataFrame:
+        return self.table.loc[lessons["row"]].set_axis(lessons.index)
+
+    def y(self, lessons: pd.DataFrame) -> pd.Series:
+        """The target, turned so that higher is better."""
+        return self.target.sign * lessons["target"]
+
+    def effects(self, lessons: pd.DataFrame) -> Effects:
+        X = self.X(lessons)
+        numbers = as_numbers(X, self.criteria)
+        words = X.drop(columns=numbers.columns)
+        return Effects(numbers, words, self.y(lessons), lessons.get("group"), self.target.kind)
+
+    @property
+    def names(self) -> pd.Series:
+        """What to call each row: its entry in the most telling column of labels, or else its number."""
+        if self.settings.layout == "questions":
+            return (
+                "question " + self.as_read.iloc[:, 0].astype(str) + ", alternative " + self.as_read.iloc[:, 1]
+            )
+        unused = self.as_read.drop(columns=[*self.table, self.target.name], errors="ignore")
+        labels = [name for name in unused if not is_numeric_dtype(unused[name])]
+        numbers = "row " + self.table.index.to_series().astype(str)
+        if not labels:
+            return numbers
+        best = unused[max(labels, key=lambda name: unused[name].nunique())]
+        return best if best.is_unique and best.notna().all() else best.fillna("") + " (" + numbers + ")"
+
+
+def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = None) -> Plan:
+    """`given` holds the settings of a file or a notebook, and the `flags` win over them."""
+    flags = flags or {}
+    check(given)
+    check(flags)
+    source = read(Path(data), given | flags)
+    choices = list(source.remarks)
+    if source.encoding:
+        choices.append(
+            Choice("the file", f"read as {source.encoding}", f"If not: {flag('encoding', 'NAME')}")
+        )
+    lay_out = from_pairs if (given | flags).get("pairs") else from_target
+    as_read, lessons, target, settings, reserved, groups = lay_out(source, given, flags, choices)
+
+    table = _criteria_table(as_read.drop(columns=reserved), lessons, settings, choices)
+    table, settings = cells.without_codes(table, settings, choices)
+    lessons = usable(lessons, table, target, choices)
+    criteria = [as_described(column, lessons["row"], settings) for _, column in table.items()]
+    table = table.assign(**{c.name: respelled(table[c.name], c.words) for c in criteria if c.words})
+    as_numbers(table, criteria)  # names any word that is not among its levels
+    if settings.unit and settings.unit not in as_numbers(table, criteria):
+        reason = f"It is no criterion with an order. Name one: {flag('unit', 'COLUMN')}"
+        choices.append(Doubt(settings.unit, "not the unit of trade-offs", reason))
+        settings = replace(settings, unit="")
+    criteria, on_one_scale = with_shared_scale(criteria, settings)
+    plan = Plan(
+        source=Path(data),
+        as_read=as_read,
+        table=table,
+        groups=groups,
+        lessons=lessons,
+        target=target,
+        criteria=criteria,
+        constraints=read_constraints(settings, list(table)),
+        settings=settings,
+        choices=[],
+    )
+
+    can_peak = not settings.names_a_model and settings.model in (None, "curves", "interactions")
+    criteria, directions = with_directions(criteria, plan.effects(lessons), can_peak)
+    choices += [*_cautions(plan), *directions, *on_one_scale]
+    plan = replace(plan, criteria=criteria, choices=choices)
+    return replace(plan, settings=_with_choices(plan, source, reserved))
+
+
+def _criteria_table(
+    table: pd.DataFrame, lessons: pd.DataFrame, settings: Settings, choices: list[Choice]
+) -> pd.DataFrame:
+    left_out = []
+    for name, column in table.items():
+        # A code for a gap must not hide that the other values are years, or all the same.
+        codes = [] if name in settings.use else settings.gap_codes.get(name) or cells.find_codes(column)[0]
+        if why := why_left_out(cells.without(column, codes), lessons, settings):
+            left_out.append(why)
+    table = table.drop(columns=[why.subject for why in left_out])
+    if table.shape[1] < 2:
+        reasons = " ".join(f"{why}".rstrip(".") + "." for why in left_out)
+        raise ValueError(f"A model needs two criteria or more, but there are only {list(table)}. {reasons}")
+    choices += left_out
+    return table
+
+
+def _cautions(plan: Plan) -> list[Choice]:
+    X = plan.X(plan.lessons)
+    doubts: list[Choice] = []
+    for name, closeness in second_outcomes(as_numbers(X, plan.criteria), plan.lessons["target"]).items():
+        if name not in plan.settings.use:
+            reason = (
+                f"It follows the target closely (rank correlation {closeness:.2f}), and follows from the "
+                f"other columns, whose credit it may take. If so: {flag('ignore', name)}. "
+                f"If not: {flag('use', name)}"
+            )
+            doubts.append(Doubt(name, "looks like a second outcome", reason))
+    for name, empty in X.isna().mean().items():
+        if empty > _MOSTLY_EMPTY and name not in plan.settings.use:
+            reason = (
+                f"Its importance rests on {X[name].count():,} rows. To do without: {flag('ignore', name)}"
+            )
+            doubts.append(Doubt(name, f"empty in {empty:.0%} of rows", reason))
+    for criterion in plan.criteria:
+        column = X[criterion.name].dropna()
+        if criterion.ends and len(outside := column[~column.between(*criterion.ends)]):
+            decision = f"outside its bounds in {in_rows(plan.lessons['row'][outside.index])}"
+            wider = flag("bounds", column.min(), column.max(), column=criterion.name)
+            doubts.append(Doubt(criterion.name, decision, f"Those count as the nearest bound. Or: {wider}"))
+    return doubts
+
+
+def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> Settings:
+    """The settings that would give this plan with nothing left to guess."""
+    target = plan.target
+    chosen: Given = asdict(plan.settings) | {key: [] for key in SETTING_OF.values()} | {"levels": {}}
+    for criterion in plan.criteria:
+        has_levels = criterion.words and criterion.direction != "unordered"
+        if has_levels:
+            chosen["levels"][criterion.name] = criterion.worst_first
+        if not has_levels or criterion.direction == "peaked":
+            chosen[SETTING_OF[criterion.direction]].append(criterion.name)
+    if target.words:
+        chosen["levels"][target.name] = target.words
+    elif chosen["layout"] == "alternatives" and not chosen["pairs"]:
+        chosen["lower_is_better" if target.sign < 0 else "higher_is_better"].append(target.name)
+    chosen["kind"] = target.kind
+    chosen["ignore"] = [name for name in plan.as_read if name not in (*plan.table, *reserved)]
+    chosen["use"] = [name for name in chosen["use"] if name not in chosen["ignore"]]
+    chosen["same_scale"] = [criterion.name for criterion in plan.criteria if criterion.shared]
+    if source.encoding and not source.encoding.lower().startswith("utf"):
+        chosen["encoding"] = source.encoding
+    return Settings(**chosen)

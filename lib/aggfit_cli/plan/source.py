@@ -1,0 +1,114 @@
+"""Read a user's file, and find in it the columns that they name."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from aggfit import read_table
+from aggfit.core.inputs import suggestion
+from aggfit_cli.advice import Choice, Doubt, in_flags
+from aggfit_cli.plan.words import folded
+from aggfit_cli.settings import ABOUT, BY_COLUMN, COLUMN, COLUMNS, READING, Given, Settings, split
+
+_DIRECTIONS = ("lower_is_better", "higher_is_better", "peaked", "unordered")
+_CLASHES = {
+    "target": ("ignore", "group", "respondent", "peaked", "unordered"),
+    "use": ("ignore", "group", "gap_codes"),
+    "lower_is_better": ("higher_is_better", "peaked", "unordered", "levels"),
+    "higher_is_better": ("peaked", "unordered"),
+    "unordered": ("peaked", "levels", "bounds"),
+    "levels": ("bounds",),
+}
+"""No column can be in a setting and in one of those listed with it."""
+
+
+@dataclass(frozen=True)
+class Source:
+    table: pd.DataFrame
+    """Its rows are numbered from 1."""
+    unread: dict[str, str]
+    """Why each of these columns could only be kept as text. It matters only if the column is needed."""
+    encoding: str | None
+    remarks: list[Choice]
+
+
+def read(path: Path, given: Mapping[str, Any]) -> Source:
+    options = {key: given[key] for key in READING if key in given}
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
+        try:
+            table = read_table(path, lenient=True, **options)
+        except ValueError as error:
+            raise ValueError(in_flags(str(error))) from None
+    unread = {name: in_flags(why) for name, why in table.attrs.pop("unread", {}).items()}
+    encoding = table.attrs.pop("encoding")
+    encoding = "utf-8" if encoding == "ascii" else encoding
+    remarks: list[Choice] = [
+        Doubt(path.name, "check how it was read", in_flags(str(warning.message))) for warning in raised
+    ]
+    table.index += 1
+    return Source(table, unread, encoding, remarks)
+
+
+def find_column(name: object, columns: Iterable[str]) -> str | None:
+    """The column of that name, whatever its case and spaces."""
+    columns = list(columns)
+    if name in columns:
+        return str(name)
+    alike = [column for column in columns if folded(column) == folded(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def require_column(setting: str, name: object, columns: Iterable[str]) -> str:
+    found = find_column(name, columns)
+    if found is None:
+        raise ValueError(f"{setting} names {name!r}, which is no column. {suggestion(name, list(columns))}")
+    return found
+
+
+def settings_for(columns: list[str], given: Given, flags: Given) -> Settings:
+    """With the table's own spelling of each column. What a flag says of a column wins over the file."""
+    kept = {key: value for key, value in given.items() if key not in flags or isinstance(value, dict)}
+    given = _respelled(kept, columns)
+    flags = _respelled(flags, columns)
+    for key, value in flags.items():
+        rivals = {*_CLASHES.get(key, ()), *(other for other in _CLASHES if key in _CLASHES[other])}
+        if key in (*_DIRECTIONS, "levels"):
+            rivals |= {"ignore", "levels"} - {key}
+        for rival in rivals & given.keys():
+            given[rival] = _less(given[rival], _named(value))
+        given[key] = given.get(key, {}) | value if isinstance(value, dict) else value
+
+    for first, others in _CLASHES.items():
+        for second in others:
+            for name in sorted(_named(given.get(first)) & _named(given.get(second))):
+                raise ValueError(f"Column {name!r} is in both {first} and {second}. Take it out of one.")
+    return Settings(**given)
+
+
+def _respelled(given: Given, columns: list[str]) -> Given:
+    respelled = dict(given)
+    for key, value in given.items():
+        form = ABOUT[key]["form"]
+        if form is COLUMN and value and key not in ("winner", "loser"):
+            respelled[key] = require_column(key, value, columns)
+        elif form is BY_COLUMN:
+            respelled[key] = {require_column(key, name, columns): entry for name, entry in value.items()}
+        elif form is COLUMNS:
+            items = [value] if isinstance(value, str) else value
+            parts = [[item] if find_column(item, columns) else split(str(item)) for item in items]
+            respelled[key] = [require_column(key, name, columns) for part in parts for name in part]
+    return respelled
+
+
+def _named(value: Any) -> set[str]:
+    return ({value} if isinstance(value, str) else set(value or ())) - {""}
+
+
+def _less(value: Any, names: set[str]) -> object:
+    if isinstance(value, dict):
+        return {name: entry for name, entry in value.items() if name not in names}
+    return [name for name in value if name not in names] if isinstance(value, list) else value

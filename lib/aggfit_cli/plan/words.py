@@ -1,0 +1,117 @@
+"""Columns of words: when two spellings are one word, and the few orders that go without saying."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from aggfit.scaling.words import spelling
+
+# Least first. A slash joins the usual names of one step. A column takes the first scale with all its words.
+_SCALES = (
+    "no, yes",
+    "no, maybe, yes",
+    "false, true",
+    "fail, pass",
+    "bronze, silver, gold",
+    "low, medium/moderate/middle/average, high",
+    "low, medium/moderate, high, very high",
+    "none, low, medium/moderate, high",
+    "very low, low, medium/moderate/average, high, very high",
+    "small, medium, large/big",
+    "tiny/very small, small, medium, large/big, huge/very large",
+    "short/slow/weak/light, medium/moderate/average, long/fast/strong/heavy",
+    "poor/bad, fair/average/ok/medium/neutral, good",
+    "poor/bad, fair/average/ok, good, excellent/very good",
+    "unacceptable, acceptable, good, very good",
+    "very poor/very bad/terrible, poor/bad, fair/average/ok/neutral/acceptable, good, very good/excellent",
+    "poor, fair/average, good, very good, excellent",
+    "very poor, poor, fair/average, good, very good, excellent",
+    "disagree, neutral, agree",
+    "strongly disagree, disagree/somewhat disagree, neutral, agree/somewhat agree, strongly agree",
+    "strongly disagree, disagree, somewhat disagree, neutral, somewhat agree, agree, strongly agree",
+    "very dissatisfied, dissatisfied/somewhat dissatisfied, neutral, satisfied/somewhat satisfied, "
+    "very satisfied",
+    "very unlikely, unlikely, neutral, likely, very likely",
+    "never, rarely/seldom, sometimes, often/usually, always",
+    "--, -, 0/o, +, ++",
+)
+_SHORT_FOR = {"med": "medium", "acc": "acceptable", "unacc": "unacceptable", "okay": "ok"}
+_NO_ANSWER = re.compile(
+    r"(i )?(do|did|can|have)(n?'?t| ?not) .+|prefer not .+|not (sure|applicable|used|rated|stated)"
+    r"|no (opinion|answer|idea|response)|unsure|unknown|refused|dk"
+)
+_AMOUNT = re.compile(
+    r"(?P<side>under|below|less than|up to|[<≤]=?|over|above|more than|[>≥]=?)? ?[$€£¥]? ?"
+    r"(?P<number>-?\d+(\.\d+)?)( ?(-|–|to) ?[$€£¥]? ?\d+(\.\d+)?)?"
+    r"(?P<unit> ?[^\W\d]+?s??| ?[%$€£])??( ?(\+|(or |and )?(more|less|over|under|above|plus)))?"
+)
+_THOUSANDS_MARK = re.compile(r"(?<=\d)(?<!\b0)[,. '](?=\d{3}\b)")
+
+
+def folded(word: object) -> str:
+    """One text for all the spellings of a word or a name that differ only in case and spaces."""
+    text = unicodedata.normalize("NFKC", spelling(word)).replace("’", "'").replace("_", " ")
+    return " ".join(text.casefold().split())
+
+
+def respelled(column: pd.Series, known: Sequence[object] = ()) -> pd.Series:
+    """Each word as it is spelled among the `known` ones, or else as the column most often spells it."""
+    texts = column.map(spelling, na_action="ignore").astype(object)
+    exact = list(map(spelling, known))
+    seen = texts.value_counts(sort=False).sort_values(ascending=False, kind="stable").index
+    usual: dict[str, str] = {}
+    for word in (*exact, *seen):
+        usual.setdefault(_in_full(word), " ".join(word.split()))
+    return texts.map({word: word if word in exact else usual[_in_full(word)] for word in seen}).astype(object)
+
+
+def known_order(words: Iterable[object]) -> list[str] | None:
+    """The words from least to most, if they are amounts or a standard scale. That keeps its unused steps."""
+    texts = list(map(spelling, words))
+    return standard_scale(texts) or _amounts(texts)
+
+
+def standard_scale(words: Sequence[str]) -> list[str] | None:
+    by_name = {re.sub(r"^\d+ ?[-=.:)]? ?(?=[a-z])", "", _in_full(word)): word for word in words}
+    for scale in _SCALES:
+        steps = [step.split("/") for step in scale.split(", ")]
+        used = [[by_name[name] for name in step if name in by_name] for step in steps]
+        if sum(map(bool, used)) == len(words):
+            return [(found or step)[0] for found, step in zip(used, steps, strict=True)]
+    return None
+
+
+def is_no_answer(word: object) -> bool:
+    return bool(_NO_ANSWER.fullmatch(folded(word)))
+
+
+def no_answers(column: pd.Series) -> list[str]:
+    """Words such as "Don't know", where the column's other words have an order that they can't join."""
+    words = respelled(column).dropna().unique().tolist()
+    evasive = [word for word in words if is_no_answer(word)]
+    others = [word for word in words if word not in evasive]
+    return evasive if len(others) > 1 and known_order(others) else []
+
+
+def _in_full(word: str) -> str:
+    text = re.sub(r"^v\.? ?(?=high|low|good|poor|bad)", "very ", folded(word))
+    return "neutral" if re.fullmatch("neither .+ nor .+", text) else _SHORT_FOR.get(text, text)
+
+
+def _amounts(words: Sequence[str]) -> list[str] | None:
+    """Numbers and bands in one unit, such as "2 stars" or "$400 to $799". "District 4" is a name."""
+    sizes = {}
+    units = set()
+    for word in words:
+        text = _THOUSANDS_MARK.sub("", folded(word))
+        if amount := _AMOUNT.fullmatch(text):
+            below = bool(re.match("under|below|less|up|<|≤", text))
+            sizes[word] = (float(amount["number"]), -1 if below else len(text))
+            units.add((amount["unit"] or "").strip().removesuffix("s"))
+        elif text in ("none", "more"):
+            sizes[word] = (float("inf" if text == "more" else "-inf"), 0)
+        else:
+            return None
+    return sorted(words, key=sizes.__getitem__) if len(units - {""}) <= 1 and "th" not in units else None

@@ -1,0 +1,221 @@
+"""`aggfit predict`: read a new table as the fit read its own, and score every row that can be scored."""
+
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from aggfit import load
+from aggfit.choquet.model.outputs import Line
+from aggfit.core.atomic import write_text
+from aggfit.scaling.unseen import FAR
+from aggfit.tables.cells import parse_number
+from aggfit_cli.advice import in_rows, some
+from aggfit_cli.formula import Formula
+from aggfit_cli.output import tables
+from aggfit_cli.plan import cells
+from aggfit_cli.plan.layouts import Questions
+from aggfit_cli.plan.lessons import group_numbers
+from aggfit_cli.plan.source import Source, find_column, read
+from aggfit_cli.plan.words import folded, is_no_answer, respelled
+from aggfit_cli.settings import Given, check
+
+_FORMAT = ("sheet", "header_row", "separator", "decimal")
+"""These describe one file, so another may or may not share them."""
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A model, and what its summary.json says of how to use it."""
+
+    formula: Formula
+    settings: Given
+    ranges: dict[str, list[float]]
+    """Each column's lowest and highest number in the fit."""
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        path = path / "model.json" if path.is_dir() else path
+        model = load(path)
+        output = getattr(model, "output", None)
+        beside = path.with_name("summary.json")
+        if not beside.exists():
+            _warn(f"There is no {beside}, so gap codes, and any units that the model lacks, are unknown.")
+            line = output if isinstance(output, Line) else Line(0, 1)
+            return cls(Formula(model, line.intercept, line.scale), {}, {})
+        try:
+            summary = json.loads(beside.read_text(encoding="utf-8-sig"))
+            line = output if isinstance(output, Line) else Line(summary["intercept"], summary["scale"])
+            settings = summary.get("settings") or _settings_in_words(summary["choices"])
+            check(settings)
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{beside} is not as aggfit fit wrote it ({error}). Fit again.") from None
+        return cls(Formula(model, line.intercept, line.scale), settings, summary.get("ranges", {}))
+
+    @property
+    def levels(self) -> dict[Any, list[str]]:
+        scaler = self.formula.model.scaler
+        return {} if scaler is None else scaler.levels_
+
+
+def predict_file(model: Path, data: Path, out: Path | None, flags: Given) -> None:
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".ods", ".json"):
+        raise ValueError(f"The predictions are CSV, so give {out} a name that ends in .csv.")
+    if out and out.resolve() == data.resolve():
+        raise ValueError(f"The predictions would replace {data}. Choose another file: --out FILE")
+    text = tables.spreadsheet_csv(predict(Saved.open(model), data, flags))
+    if out:
+        write_text(out, text)
+        print(f"Wrote {out}")
+    else:
+        sys.stdout.buffer.write(text.removeprefix("\ufeff").encode())
+
+
+def predict(saved: Saved, data: Path, flags: Given) -> pd.DataFrame:
+    """The table, with the predictions. A `note` says what was odd about a row, or why it has none."""
+    check(flags)
+    formula = saved.formula
+    source, options = _read_like_the_fit(saved, data, flags)
+    questions = _questions(saved, source.table)
+    numbers = _without_stray_words(saved, source, questions, data, options)
+    as_read = questions.unfolded(source.table) if questions else source.table
+    numbers = questions.unfolded(numbers) if questions else numbers
+
+    table = pd.DataFrame(float("nan"), as_read.index, list(formula.model.criteria))
+    notes = []
+    for name in formula.used:
+        column = find_column(name, as_read)
+        if name in saved.levels:
+            table[name], note, refused = _words(saved, name, as_read[column])
+        else:
+            table[name], note, refused = _numbers(saved, name, as_read[column], numbers[column])
+        notes.append(pd.DataFrame({"note": note, "refused": refused}))
+    noted = pd.concat(notes)
+    table = table.drop(noted.index[noted["refused"]].unique())
+    remarks = pd.concat([noted["note"], tables.why_not_scored(formula, table)])
+
+    group, respondent = (find_column(saved.settings.get(key), as_read) for key in ("group", "respondent"))
+    groups = as_read.iloc[:, 0] if questions else group_numbers(as_read, group, respondent)
+    added = tables.predictions(formula, table.reindex(as_read.index), groups)
+    for remark in source.remarks:
+        _warn(remark.reason)
+    if saved.settings.get("group") and groups is None:
+        _warn(f"There is no column {saved.settings['group']!r}, so all rows are ranked together.")
+    for note, rows in remarks.groupby(remarks, sort=False):
+        _warn(f"{in_rows(rows.index).capitalize()}: {note}.")
+    if unscored := added["prediction"].isna().sum():
+        _warn(f"{unscored:,} of {len(as_read):,} rows have no prediction. The column note says why.")
+    if len(remarks):
+        added["note"] = remarks.groupby(level=0).agg("; ".join)
+    return tables.beside(as_read, added)
+
+
+def _read_like_the_fit(saved: Saved, data: Path, flags: Given) -> tuple[Source, Given]:
+    """With the fit's format if that finds the criteria, and else as any file. Also returns the options."""
+    plain = flags | {"missing": [*saved.settings.get("missing", ()), *flags.get("missing", ())]}
+    inherited = {key: saved.settings[key] for key in _FORMAT if key in saved.settings}
+    if inherited:
+        try:
+            source = read(data, inherited | plain)
+            if not _absent(saved, source.table) and not source.unread:
+                return source, inherited | plain
+        except ValueError:
+            pass  # the plain reading names any real fault
+    source = read(data, plain)
+    if absent := _absent(saved, source.table):
+        raise ValueError(
+            f"{data} has no column {some(absent, 20)}. Its columns are {some(source.table, 20)}."
+        )
+    return source, plain
+
+
+def _absent(saved: Saved, table: pd.DataFrame) -> list[str]:
+    absent = [name for name in saved.formula.used if not find_column(name, table)]
+    return [] if _questions(saved, table) else absent
+
+
+def _questions(saved: Saved, table: pd.DataFrame) -> Questions | None:
+    """Any model can score a row per question, if the table has its criteria in no other way."""
+    used = saved.formula.used
+    for questions in () if all(find_column(name, table) for name in used) else Questions.candidates(table):
+        if all(find_column(name, set(questions.criteria.values())) for name in used):
+            return questions
+    return None
+
+
+def _without_stray_words(
+    saved: Saved, source: Source, questions: Questions | None, data: Path, options: Given
+) -> pd.DataFrame:
+    """The table, with gaps for the words in columns that should hold numbers."""
+    wanted = [name for name in saved.formula.used if name not in saved.levels]
+    criteria = questions.criteria if questions else {}
+    mixed = [
+        name
+        for name, column in source.table.items()
+        if find_column(criteria.get(name, name), wanted) and not is_numeric_dtype(column)
+    ]
+    if not mixed:
+        return source.table
+    words = {cell for name in mixed for cell in source.table[name].dropna() if not parse_number(cell)}
+    again = read(data, options | {"missing": [*options["missing"], *words]})
+    for name in mixed:
+        if not is_numeric_dtype(again.table[name]):
+            raise ValueError(again.unread.get(name, f"{data}: column {name!r} must hold numbers."))
+    return source.table.assign(**{name: again.table[name] for name in mixed})
+
+
+Read = tuple[pd.Series, pd.Series, pd.Series]
+"""A column as the model takes it, a note for each odd row, and whether that row can't be scored."""
+
+
+def _words(saved: Saved, name: str, column: pd.Series) -> Read:
+    levels = saved.levels[name]
+    codes = set(map(folded, saved.settings.get("gap_codes", {}).get(name, ())))
+    words = respelled(column, levels)
+    new = words[words.notna() & ~words.isin(levels)]
+    is_gap = new.map(lambda word: folded(word) in codes or is_no_answer(word)).astype(bool)
+    words = words.mask(words.index.isin(new.index[is_gap]))
+    new = new[~is_gap]
+    is_unordered = name in getattr(saved.formula.model.scaler, "unordered_", ())
+    fate = "is new, and gets a neutral value" if is_unordered else f"is none of {some(levels, 8)}"
+    return words, new.map(lambda word: f"{name} {word!r} {fate}"), pd.Series(not is_unordered, new.index)
+
+
+def _numbers(saved: Saved, name: str, as_read: pd.Series, numbers: pd.Series) -> Read:
+    codes = saved.settings.get("gap_codes", {}).get(name, ())
+    stray = cells.without(as_read, codes)[numbers.isna()].dropna()
+    stray = stray[~stray.map(is_no_answer).astype(bool)]
+    values = cells.without(numbers, codes).astype(float)
+    notes = {row: f"{name} {word!r} is not a number" for row, word in stray.items()}
+    if name in saved.ranges:
+        low, high = saved.ranges[name]
+        margin = FAR * (high - low)
+        for row, value in values[values.notna() & ~values.between(low - margin, high + margin)].items():
+            is_code = value in cells.CODES and cells.is_far(value, low, high)
+            if is_code and name not in saved.settings.get("use", ()):
+                values[row] = float("nan")
+                notes[row] = f"{name} {value:g} is read as a gap"
+            else:
+                notes[row] = f"{name} lies far outside the fit's {low:g} to {high:g}"
+    noted = pd.Series(notes, dtype=object)
+    return values, noted, pd.Series(noted.index.isin(stray.index), noted.index)
+
+
+def _settings_in_words(choices: list[dict[str, str]]) -> Given:
+    """The first release kept the gap codes and the group only among its choices."""
+    settings: Given = {"gap_codes": {}}
+    for choice in choices:
+        if code := re.match(r"(-?\d+) is read as a gap", choice["decision"]):
+            settings["gap_codes"][choice["subject"]] = [int(code[1])]
+        if choice["decision"] == "rows are compared only within it":
+            settings["group"] = choice["subject"]
+    return settings
+
+
+def _warn(message: str) -> None:
+    print(message, file=sys.stderr)
