@@ -276,9 +276,16 @@ def test_a_first_name_is_no_file_signature(read, name, encoding):
     assert table.to_dict("list") == {name: [21, 25], "city": ["München", "Orléans"]}
 
 
-@pytest.mark.parametrize("word", ["Zoé", "café", "Niño", "Århus", "naïve", "m²", "Größe", "año", "it’s"])
+@pytest.mark.parametrize("word", ["Zoé", "café", "Niño", "Århus", "naïve", "m²", "Größe", "it’s"])
 def test_a_lone_accent_among_other_words_is_western(read, word):
     names = [word, "Paris", "London", "Madrid"]
     content = "name,price,size\n" + "".join(f"{name},120,0.5\n" for name in names)
     with pytest.warns(UserWarning, match="read as cp1252"):
         assert read(content.encode("cp1252"))["name"].tolist() == names
+
+
+def test_a_doubtful_guess_shows_the_cell_and_can_be_overruled(read):
+    content = "name,size\naño,0.5\n".encode("cp1252")
+    with pytest.warns(UserWarning, match="which gives 'a.o'.*encoding="):
+        read(content)
+    assert read(content, encoding="cp1252")["name"].tolist() == ["año"]
