@@ -14,7 +14,7 @@ from aggfit import load
 from aggfit.choquet.model.outputs import Line
 from aggfit.core.atomic import write_text
 from aggfit.scaling.unseen import FAR
-from aggfit.tables.cells import parse_number
+from aggfit.tables.cells import is_missing, parse_number
 from aggfit_cli.advice import in_rows, some
 from aggfit_cli.formula import Formula
 from aggfit_cli.output import tables
@@ -82,7 +82,13 @@ def predict(saved: Saved, data: Path, flags: Given) -> pd.DataFrame:
     formula = saved.formula
     source, options = _read_like_the_fit(saved, data, flags)
     questions = _questions(saved, source.table)
-    numbers = _without_stray_words(saved, source, questions, data, options)
+    criteria = questions.criteria if questions else {}
+    criterion_of = {name: find_column(criteria.get(name, name), formula.used) for name in source.table}
+    if misread := _words_read_as_numbers(saved, source.table, criterion_of):
+        options = options | {"text": [*options.get("text", ()), *misread]}
+        source = read(data, options)
+    wanted = [name for name, criterion in criterion_of.items() if criterion and criterion not in saved.levels]
+    numbers = _without_stray_words(source.table, wanted, data, options)
     as_read = questions.unfolded(source.table) if questions else source.table
     numbers = questions.unfolded(numbers) if questions else numbers
 
@@ -148,25 +154,28 @@ def _questions(saved: Saved, table: pd.DataFrame) -> Questions | None:
     return None
 
 
-def _without_stray_words(
-    saved: Saved, source: Source, questions: Questions | None, data: Path, options: Given
-) -> pd.DataFrame:
-    """The table, with gaps for the words in columns that should hold numbers."""
-    wanted = [name for name in saved.formula.used if name not in saved.levels]
-    criteria = questions.criteria if questions else {}
-    mixed = [
-        name
-        for name, column in source.table.items()
-        if find_column(criteria.get(name, name), wanted) and not is_numeric_dtype(column)
-    ]
+def _words_read_as_numbers(
+    saved: Saved, table: pd.DataFrame, criterion_of: dict[str, str | None]
+) -> list[str]:
+    """Without "1 star" among them, "2 stars" and "3 stars" look like numbers."""
+    levels = {
+        name: saved.levels[criterion] for name, criterion in criterion_of.items() if criterion in saved.levels
+    }
+    numeric = [name for name in levels if is_numeric_dtype(table[name])]
+    return [name for name in numeric if not respelled(table[name]).dropna().isin(levels[name]).all()]
+
+
+def _without_stray_words(table: pd.DataFrame, wanted: list[str], data: Path, options: Given) -> pd.DataFrame:
+    """The table, with gaps for the words in the columns that should hold numbers."""
+    mixed = [name for name in wanted if not is_numeric_dtype(table[name])]
     if not mixed:
-        return source.table
-    words = {cell for name in mixed for cell in source.table[name].dropna() if not parse_number(cell)}
+        return table
+    words = {cell for name in mixed for cell in table[name].dropna() if not parse_number(cell)}
     again = read(data, options | {"missing": [*options["missing"], *words]})
     for name in mixed:
         if not is_numeric_dtype(again.table[name]):
             raise ValueError(again.unread.get(name, f"{data}: column {name!r} must hold numbers."))
-    return source.table.assign(**{name: again.table[name] for name in mixed})
+    return table.assign(**{name: again.table[name] for name in mixed})
 
 
 Read = tuple[pd.Series, pd.Series, pd.Series]
@@ -178,7 +187,9 @@ def _words(saved: Saved, name: str, column: pd.Series) -> Read:
     codes = set(map(folded, saved.settings.get("gap_codes", {}).get(name, ())))
     words = respelled(column, levels)
     new = words[words.notna() & ~words.isin(levels)]
-    is_gap = new.map(lambda word: folded(word) in codes or is_no_answer(word)).astype(bool)
+    is_gap = new.map(lambda word: folded(word) in codes or is_no_answer(word) or is_missing(word)).astype(
+        bool
+    )
     words = words.mask(words.index.isin(new.index[is_gap]))
     new = new[~is_gap]
     is_unordered = name in getattr(saved.formula.model.scaler, "unordered_", ())

@@ -148,7 +148,7 @@ def test_a_weighted_mean_gets_its_exact_weights_and_trade_offs(fitted, table):
     run = fitted(table.assign(a=200 * (1 - table["a"])).rename(columns={"a": "price"}), "--target", "y")
     assert (run.summary["model"], run.summary["interactions_help"]) == ("weighted sum", False)
     rates = {row["criterion"]: row["median"] for row in run.summary["trade_offs"]}
-    assert rates == pytest.approx({"b": -30 / 0.25, "c": -20 / 0.25}, rel=1e-4)
+    assert rates == pytest.approx({"b": 30 / 0.25, "c": 20 / 0.25}, rel=1e-4)
 
 
 def test_a_bend_is_not_taken_for_an_interaction(fitted):
@@ -227,6 +227,16 @@ def test_a_means_unordered_words_take_the_order_of_their_values(plan_of, table):
     plan = plan_of(table.assign(side=side, y=table["y"] + 10 * (np.arange(40) % 4)))
     model = fit(plan, Recipe(family="mean"), plan.lessons).model
     assert model.scaler.levels_["side"] == ["west", "north", "south", "east"]
+
+
+@pytest.mark.parametrize("curves", [False, True])
+def test_the_order_of_columns_does_not_matter(plan_of, curves):
+    rows = pd.read_csv(EXAMPLE).rename(columns={"rating": "y"})[:24]
+    rows.loc[3, "area"] = np.nan
+    recipe = Recipe(family="regressor", max_order=1, curves=curves, gaps="average")
+    plans = [plan_of(rows), plan_of(rows[["light", "y", "commute", "rent", "area"]])]
+    first, second = (fit(plan, recipe, plan.lessons).predict(plan.table) for plan in plans)
+    pd.testing.assert_frame_equal(first, second, rtol=1e-9)
 
 
 def test_held_out_rows_are_not_learned_from(table, plan_of):

@@ -187,7 +187,7 @@ def test_a_standard_scale_keeps_its_unused_steps():
 
 @given(st.lists(st.sampled_from(["North", "south east", "é"]), min_size=1), st.randoms())
 def test_case_and_spaces_make_no_new_word(clean, random):
-    slips = [str.upper, str.lower, " {} ".format, lambda word: word.replace(" ", "\xa0 ")]
+    slips = [str.upper, str.lower, " {} ".format, "{}.".format, lambda word: word.replace(" ", "\xa0 ")]
     typed = pd.Series([random.choice(slips)(word) for word in clean])
     assert respelled(typed, ["North", "south east", "é"]).tolist() == clean
 
@@ -231,6 +231,13 @@ def test_a_wild_target_is_named_and_not_learned_from():
 def test_numbers_beside_no_opinion_stay_numbers(table, plan_of):
     marks = (table["a"] * 5).astype(int).astype(str).mask(table.index < 6, "No opinion")
     assert plan_of(table.assign(a=marks)).table["a"].max() == 4
+
+
+def test_a_slip_in_a_scale_is_named(table, plan_of):
+    light = ["poor", "fair", "good"] * 13 + ["godo"]
+    assert "'godo' in row 40 fits no scale" in doubts(plan_of(table.assign(light=light)))
+    plan = plan_of(table.assign(light=light), gap_codes={"light": ["godo"]}, higher_is_better="light")
+    assert words(plan)["light"] == ["poor", "fair", "good"]
 
 
 def test_an_unreadable_column_matters_only_if_it_is_needed():

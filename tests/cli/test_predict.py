@@ -71,6 +71,16 @@ def test_what_cannot_be_scored_is_named_and_its_row_is_kept(run, predicted, caps
     assert "2 of 6 rows have no prediction" in capsys.readouterr().err
 
 
+def test_words_stay_words_where_they_look_like_numbers(fitted, predicted, table):
+    hotels = table.assign(
+        a=["1 star", "2 stars", "3 stars", "4 stars"] * 10, y=table["y"] + [0, 40, 80, 120] * 10
+    )
+    run = fitted(hotels, "--target=y", "--max-order=1")
+    np.testing.assert_allclose(
+        predicted(run.folder, hotels[1:4])["prediction"], run.predictions["prediction"][1:4]
+    )
+
+
 def test_a_lacking_column_is_named(run, flats, predicted):
     with pytest.raises(ValueError, match="has no column rent"):
         predicted(run.folder, flats.drop(columns="rent"))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import lsq_linear
+from sklearn.base import clone
 
 from aggfit import ChoquetClassifier, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
 from aggfit.choquet.constraints.expert import Statement
@@ -17,6 +18,7 @@ from aggfit_cli.fit.mean import fit_mean
 from aggfit_cli.formula import Formula
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.criteria import scaler_for
+from aggfit_cli.plan.words import folded
 
 _STRAIGHT = Curve(np.array([0.0, 1.0]), np.array([0.0, 1.0]))
 
@@ -51,17 +53,28 @@ def fit(plan: Plan, recipe: Recipe, lessons: pd.DataFrame, curves_of: ChoquetMod
             return Fitted(mean.model, mean.intercept, mean.scale)
 
         X = plan.X(lessons)
+        # The search draws columns by their place, so a fixed order keeps the file's own from mattering.
+        by_name = sorted(X, key=folded)
+        places = [by_name.index(name) for name in X]
         if recipe.curves and curves_of is None:
-            estimator = _learn(plan, recipe, lessons, X, scaler_for(plan.criteria, curves=True))
-            return _with_output(estimator.model_, estimator, plan, lessons)
-
-        reader = curves_of or _equal_weights(plan, lessons, recipe.gaps)
-        if recipe.equal:
-            estimator = _learn(plan, recipe, lessons, pd.DataFrame({"mean": reader(X)}))
-            return _with_output(reader, estimator, plan, lessons)
-        estimator = _learn(plan, recipe, lessons, reader.utilities(X))
-        model = reader.with_terms(estimator.model_.members, estimator.model_.values)
+            scaler = scaler_for(plan.criteria, curves=True)
+            estimator = _learn(plan, recipe, lessons, X[by_name], scaler)
+            reader = _reordered(estimator.model_, places, clone(scaler).fit(X))
+        else:
+            reader = curves_of or _equal_weights(plan, lessons, recipe.gaps)
+            seen = pd.DataFrame({"mean": reader(X)}) if recipe.equal else reader.utilities(X)[by_name]
+            estimator = _learn(plan, recipe, lessons, seen)
+        learned = estimator.model_
+        model = reader if recipe.equal else reader.with_terms(learned.members[:, places], learned.values)
         return _with_output(model, estimator, plan, lessons)
+
+
+def _reordered(model: ChoquetModel, places: list[int], scaler: CriteriaScaler) -> ChoquetModel:
+    """Its curves and its rule for gaps, for the columns in the scaler's order."""
+    assert model.curves is not None
+    curves = [model.curves[place] for place in places]
+    averages = None if model.averages is None else model.averages[places]
+    return ChoquetModel({}, scaler.criteria_, scaler, curves=curves, missing=model.missing, averages=averages)
 
 
 def _learn(
@@ -105,8 +118,10 @@ def _with_output(
 
 
 def _line_through_classes(model: ChoquetModel, plan: Plan, lessons: pd.DataFrame) -> Line:
-    """Least squares, among the lines that keep every possible score within the classes' range."""
-    low, high = (plan.criteria[0].shared or (0, 1)) if model.scaler is None else (0, 1)
+    """Least squares, among the lines that keep the worst and the best utility within the classes' range."""
+    utilities = model.utilities(plan.table)
+    low = utilities.min(axis=None)
+    high = utilities.max(axis=None)
     share = (model(plan.X(lessons)) - low) / (high - low)
     y = lessons["target"]
     at_low, at_high = lsq_linear(np.c_[1 - share, share], y, (y.min(), y.max())).x

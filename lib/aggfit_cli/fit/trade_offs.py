@@ -10,6 +10,7 @@ from aggfit_cli.formula import Formula
 from aggfit_cli.plan import Plan
 
 _MONEY = re.compile("price|cost|rent|fee|fare|salary|wage|[$€£]", re.IGNORECASE)
+_ROUNDING = 1e-12
 
 
 def usual_unit(plan: Plan, importances: pd.Series) -> str:
@@ -20,24 +21,30 @@ def usual_unit(plan: Plan, importances: pd.Series) -> str:
 
 
 def trade_offs(plan: Plan, formula: Formula, unit: str) -> pd.DataFrame:
-    """For each criterion, the `median` rate over the `rows` that have one, and its quartiles.
+    """How many units of `unit` it is worth to be one unit better in each other criterion.
 
-    A rate is the change in `unit` that moves the score as much as one more unit of the criterion does.
+    The `median` and the quartiles are over the `share` of rows in which both move the score.
     """
-    model = formula.model
-    if isinstance(model, StableMean) and model.generator == "arithmetic":
-        weights = model.weights
-        model = ChoquetModel(
-            weights.to_dict(), model.criteria, model.scaler, missing="stable", averages=weights
-        )
+    model = _with_slopes(formula.model)
     X = plan.table[formula.score(plan.table).notna()]
+    others = [c.name for c in plan.criteria if c.name != unit and c.direction != "unordered"]
     rows = {}
-    for criterion in plan.criteria if unit and isinstance(model, ChoquetModel) else ():
-        if criterion.name != unit and criterion.direction != "unordered":
-            assert isinstance(model, ChoquetModel)
+    if unit and model:
+        for name in others:
             with quiet_about_range():
-                rates = pd.Series(model.trade_off(X, criterion.name, unit)).dropna()
-            if len(rates):
-                rows[criterion.name] = [*rates.quantile([0.5, 0.25, 0.75]), len(rates)]
-    table = pd.DataFrame.from_dict(rows, "index", columns=["median", "low", "high", "rows"])
+                rates = pd.Series(model.trade_off(X, name, unit)).abs()
+            if len(rates := rates[rates > _ROUNDING]):
+                rows[name] = [*rates.quantile([0.5, 0.25, 0.75]), len(rates) / len(X)]
+    table = pd.DataFrame.from_dict(rows, "index", columns=["median", "low", "high", "share"])
     return table.rename_axis("criterion")
+
+
+def _with_slopes(model: ChoquetModel | StableMean) -> ChoquetModel | None:
+    """An arithmetic mean is an additive Choquet integral. Other means are none."""
+    if isinstance(model, ChoquetModel):
+        return model
+    if model.generator != "arithmetic":
+        return None
+    masses = model.weights.to_dict()
+    unused = [0.0] * len(masses)  # only a row with no values would take an average
+    return ChoquetModel(masses, model.criteria, model.scaler, missing="stable", averages=unused)

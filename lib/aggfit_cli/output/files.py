@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -60,7 +61,11 @@ def write_outputs(findings: Findings, folder: Path) -> None:
         for name, text in texts.items():
             write_text(Path(scratch, name), text)
         findings.formula.model.save(Path(scratch, "model.json"))
-        _write_workbook(findings, Path(scratch, "model.xlsx"))
+        try:
+            _write_workbook(findings, Path(scratch, "model.xlsx"))
+        except ValueError as error:  # the other files are still worth having
+            print(f"There is no model.xlsx. {error}", file=sys.stderr)
+            (folder / "model.xlsx").unlink(missing_ok=True)
 
         settings = folder / "settings.toml"  # it may hold edits that this run wasn't given
         if settings.exists() and settings.read_bytes() != texts["settings.toml"].encode():

@@ -62,7 +62,7 @@ def leaders(findings: Findings) -> pd.DataFrame:
     """The best rows and the next few, with their names. In groups, those of the first groups."""
     plan = findings.plan
     assert plan.settings.top
-    predicted = findings.formula.predict(plan.table)["prediction"]
+    predicted = findings.formula.predict(plan.table)["class" if findings.formula.classes else "prediction"]
     table = findings.ranking.assign(name=plan.names, prediction=predicted, group=plan.groups).dropna(
         subset="rank"
     )

@@ -116,10 +116,12 @@ def from_score_to_target(findings: Findings) -> str:
     target = findings.plan.target
     if findings.selection.recipe.family == "ranker":
         return f"The score orders the rows, with the best highest. It is not in the units of {target.name}."
+    if formula.classes:
+        return formula.classes.describe()
     sign = "−" if formula.scale < 0 else "+"
-    line = f"Predicted {target.name} = {formula.intercept:z.6g} {sign} {abs(formula.scale):.6g} × score."
-    words = " Its words are counted from 0, worst first." if target.words else ""
-    return line + words + (f" {formula.classes.describe()}" if formula.classes else "")
+    intercept = round(formula.intercept, _MOST_DECIMALS)
+    line = f"Predicted {target.name} = {intercept:z.6g} {sign} {abs(formula.scale):.6g} × score."
+    return line + (" Its words are counted from 0, worst first." if target.words else "")
 
 
 def formula(findings: Findings) -> str:

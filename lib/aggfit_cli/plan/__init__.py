@@ -27,7 +27,7 @@ from aggfit_cli.plan.source import (
     read,
 )
 from aggfit_cli.plan.target import Target
-from aggfit_cli.plan.words import respelled
+from aggfit_cli.plan.words import odd_one_out, respelled
 from aggfit_cli.settings import Given, Settings, check
 
 _MOSTLY_EMPTY = 0.5
@@ -68,9 +68,7 @@ class Plan:
     def names(self) -> pd.Series:
         """What to call each row: its entry in the most telling column of labels, or else its number."""
         if self.settings.layout == "questions":
-            return (
-                "question " + self.as_read.iloc[:, 0].astype(str) + ", alternative " + self.as_read.iloc[:, 1]
-            )
+            return "question " + self.as_read.iloc[:, 0].astype(str) + ": " + self.as_read.iloc[:, 1]
         unused = self.as_read.drop(columns=[*self.table, self.target.name], errors="ignore")
         labels = [name for name in unused if not is_numeric_dtype(unused[name])]
         numbers = "row " + self.table.index.to_series().astype(str)
@@ -161,6 +159,13 @@ def _cautions(plan: Plan) -> list[Choice]:
             doubts.append(Doubt(name, f"empty in {empty:.0%} of rows", reason))
     for criterion in plan.criteria:
         column = X[criterion.name].dropna()
+        if criterion.basis == "learned" and (word := odd_one_out(column)):
+            decision = (
+                f"{word!r} in {in_rows(plan.lessons['row'][column.index[column == word]])} fits no scale"
+            )
+            as_gap = flag("gap_codes", word, column=criterion.name)
+            reason = f"So the other words lose their order. Correct it, or: {as_gap}"
+            doubts.append(Doubt(criterion.name, decision, reason))
         if criterion.ends and len(outside := column[~column.between(*criterion.ends)]):
             decision = f"outside its bounds in {in_rows(plan.lessons['row'][outside.index])}"
             wider = flag("bounds", column.min(), column.max(), column=criterion.name)

@@ -27,6 +27,8 @@ MEANING_OF = {
     "peaked": "best in the middle",
     "unordered": "no order",
 }
+_MORE_THAN_A_HINT = 1.5
+"""In standard errors."""
 _USUAL_TOPS = (1, 5, 7, 10, 20, 100)
 
 
@@ -137,7 +139,7 @@ def with_directions(
         elif criterion.basis == "unsure":
             is_clear = abs(slope) >= CLEAR and name not in peaks
             # Ratings on one scale nearly always run the same way, so a mere hint doesn't turn one.
-            falls = slope < 0 and (is_clear or not criterion.shared)
+            falls = slope < (-_MORE_THAN_A_HINT if criterion.shared else 0)
             basis = "clear" if is_clear else "unsure"
             criterion = replace(criterion, direction="lower" if falls else "higher", basis=basis)
             choices.append(_learned_direction(criterion))

@@ -47,6 +47,7 @@ _AMOUNT = re.compile(
     r"(?P<number>-?\d+(\.\d+)?)( ?(-|–|to) ?[$€£¥]? ?\d+(\.\d+)?)?"
     r"(?P<unit> ?[^\W\d]+?s??| ?[%$€£])??( ?(\+|(or |and )?(more|less|over|under|above|plus)))?"
 )
+_RAREST = 7
 _THOUSANDS_MARK = re.compile(r"(?<=\d)(?<!\b0)[,. '](?=\d{3}\b)")
 
 
@@ -95,8 +96,15 @@ def no_answers(column: pd.Series) -> list[str]:
     return evasive if len(others) > 1 and known_order(others) else []
 
 
+def odd_one_out(column: pd.Series) -> str | None:
+    """The one word, perhaps a slip, that keeps the others from having an order."""
+    words = column.value_counts(ascending=True).index.tolist()
+    rests = {word: [other for other in words if other != word] for word in words[:_RAREST]}
+    return next((word for word, rest in rests.items() if len(rest) > 2 and known_order(rest)), None)
+
+
 def _in_full(word: str) -> str:
-    text = re.sub(r"^v\.? ?(?=high|low|good|poor|bad)", "very ", folded(word))
+    text = re.sub(r"^v\.? ?(?=high|low|good|poor|bad)", "very ", folded(word).removesuffix("."))
     return "neutral" if re.fullmatch("neither .+ nor .+", text) else _SHORT_FOR.get(text, text)
 
 

@@ -1,6 +1,7 @@
 """A curve as a function of free parameters, so that whatever they are, it has its shape and spans 0 to 1."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -32,12 +33,12 @@ class Shape:
         return replace(cls.increasing(knots), signs=np.where(np.arange(len(knots) - 1) < peak, 1.0, -1.0))
 
     def curve(self) -> Curve:
-        heights = self._heights()
+        heights = self._heights
         return Curve(self.knots, (heights - heights.min()) / (np.ptp(heights) or 1.0))
 
     def gradient(self, by_value: Floats) -> Floats:
         """From a gradient in the curve's values to one in the parameters."""
-        heights = self._heights()
+        heights = self._heights
         values = self.curve().values
         by_height = by_value.copy()
         by_height[heights.argmin()] -= by_value @ (1 - values)
@@ -57,6 +58,7 @@ class Shape:
         assert self.signs is not None
         return self.signs * np.exp(self.parameters)
 
+    @cached_property
     def _heights(self) -> Floats:
         return self.parameters if self.signs is None else np.append(0, self._steps().cumsum())
 
