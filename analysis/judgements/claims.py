@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from analysis.reporting.claims import Claim, cases, claim, paired
+from analysis.reporting.claims import Claim, cases, claim, fact, paired
 from analysis.reporting.tables import read_published
 
 _TARGET = "target"
@@ -27,7 +27,7 @@ def _of_pairs(trials: pd.DataFrame) -> list[Claim]:
     def excess(rival: str) -> pd.Series:
         return paired(trials, "error", "curves", rival, on=_ON)
 
-    terms = trials[trials["method"] == "curves"].set_index(_ON)["terms"]
+    terms = trials[trials["method"] == "curves"]["terms"].max()
     rivals = {"boosting": "monotone boosting", "search": "the search without curves"}
     measure = "Excess of pairs out of order, in points"
     return [
@@ -48,7 +48,7 @@ def _of_pairs(trials: pd.DataFrame) -> list[Claim]:
             measure=measure,
             below=0.5,
         ),
-        claim("It has at most 15 terms.", _TARGET, cases(terms, "table", "{}"), measure="Terms", below=15),
+        fact("It has at most 15 terms.", _TARGET, holds=terms <= 15, evidence=f"The longest has {terms:.0f}"),
     ]
 
 

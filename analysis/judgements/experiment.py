@@ -20,6 +20,7 @@ LABELS = {
     "search": "search",
     "additive": "curves alone",
     "curves": "search with curves",
+    "best": "best published",
 }
 _RIVALS = ["linear", "boosting"]
 _QUICK = [*_RIVALS, "search", "additive", "curves"]

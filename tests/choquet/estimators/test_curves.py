@@ -100,3 +100,12 @@ def test_a_persons_answers_stay_in_one_fold():
     folds = pairs.folds(pairs.X, seed=0)
     assert sum(len(fold.test) for fold in folds) == 60
     assert all(set(fold.train.first[:, 0]).isdisjoint(fold.test.first[:, 0]) for fold in folds)
+
+
+def test_the_search_keeps_a_formula_with_curves_short():
+    X = np.random.default_rng(0).random((600, 6))
+    y = np.sort(X, axis=1) @ [0, 0, 0.5, 0.5, 0, 0]  # the median has 41 terms
+    assert len(ChoquetRanker("search", monotone=True).fit(X, y).model_.values) > 15
+    model = ChoquetRanker(**SEARCH).fit(X, y).model_
+    assert len(model.values) <= 15
+    assert model.is_monotone()

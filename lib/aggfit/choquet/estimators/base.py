@@ -27,6 +27,7 @@ from aggfit.choquet.estimators.utilities.alternation import Utilities
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.fallback import fallback_terms
+from aggfit.choquet.learners.search.summary import READABLE_TERMS
 from aggfit.choquet.learners.table import LEARNERS
 from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Bools, Floats, RandomStateLike, TableLike
@@ -44,6 +45,7 @@ from aggfit.scaling.scaler import CriteriaScaler, record_criteria
 CLike: TypeAlias = float | Sequence[float] | Floats | str
 """What the parameter C takes."""
 ConstraintsLike: TypeAlias = Sequence[Importance | Interaction] | Importance | Interaction
+_ROOM_FOR_INTERACTIONS = 5
 
 
 class Learned(NamedTuple):
@@ -164,7 +166,7 @@ class ChoquetEstimator(BaseEstimator):
         return positive_numbers(self.C, 'C must be "cv", a positive number or a list of them')
 
     def _constrained(self, settings: Settings, training: Training) -> Settings:
-        """With the constraints, which can only be checked once the criteria are known."""
+        """With the constraints and the limit on terms, which both depend on the criteria."""
         families = checked_constraints(
             self.constraints,
             training.criteria,
@@ -172,7 +174,9 @@ class ChoquetEstimator(BaseEstimator):
             max_order=settings.max_order,
             backend=settings.backend,
         )
-        return replace(settings, constraints=families)
+        readable = max(READABLE_TERMS, len(training.criteria) + _ROOM_FOR_INTERACTIONS)
+        # Curves are more to read, so their formula is kept short.
+        return replace(settings, constraints=families, max_terms=readable if training.form.curves else None)
 
     def _fit(self, training: Training, settings: Settings) -> Learned:
         """Choose C, learn the utilities and the masses, and set the fitted attributes."""

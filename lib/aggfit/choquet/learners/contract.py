@@ -29,6 +29,8 @@ class Settings:
     tol: float = 1e-4
     max_iter: int = 500
     seed: int = 0
+    max_terms: int | None = None
+    """The search keeps to this on comparisons, unless the constraints need more."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import numpy as np
 from aggfit.backends import Solver
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples, Kind
-from aggfit.choquet.learners.search.constrained import best_masses
+from aggfit.choquet.learners.search.constrained import best_few_masses, best_masses
 from aggfit.choquet.learners.search.firm import keep_firm_comparisons
 from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
 from aggfit.choquet.learners.search.scores import select_for_scores
@@ -50,7 +50,7 @@ def search(examples: Examples, settings: Settings) -> Fit:
             return nothing
         steps = posterior.steps
         problem, members = summarise(posterior, tidy, max_order, rng)
-        members, masses = best_masses(problem, members, settings, solver)
+        members, masses = best_few_masses(problem, members, settings, solver)
         members, masses = keep_firm_comparisons(tidy, members, masses, settings, solver)
 
     intercept = _best_intercept(tidy, members, masses) if examples.intercept else 0.0

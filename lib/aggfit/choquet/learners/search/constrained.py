@@ -35,6 +35,18 @@ def best_masses(
     return members, masses
 
 
+def best_few_masses(
+    problem: LeastSquares, offered: Bools, settings: Settings, solver: Solver
+) -> tuple[Bools, Floats]:
+    """`best_masses`, giving up the least missed terms until at most `settings.max_terms` are left."""
+    while True:
+        members, masses = best_masses(problem, offered, settings, solver)
+        if settings.max_terms is None or len(members) <= settings.max_terms or len(offered) == 1:
+            return members, masses
+        fewer = [np.delete(offered, term, axis=0) for term in range(len(offered))]
+        offered = min(fewer, key=lambda terms: problem.unexplained(terms, problem.solve(terms)))
+
+
 def with_singles_first(members: Bools, masses: Floats) -> tuple[Bools, Floats]:
     """The same model, with each of the n single criteria as one of its first n terms."""
     is_single = members.sum(axis=1) == 1
