@@ -100,7 +100,8 @@ def test_moving_the_weights_swaps_only_rows_that_are_close(fitted):
 def test_classes(survey):
     rows = survey.predictions
     assert survey.summary["family"] == "classifier"
-    assert rows["prediction"].between(1, 5).all()
+    assert rows["predicted_class"].between(1, 5).all()
+    assert rows["prediction"].mean() == pytest.approx(rows["stars"].mean())
     assert (rows["predicted_class"] == rows["stars"]).mean() > 0.6
     assert f"It puts {(rows['held_out_class'] == rows['stars']).mean():.1%} of held-out rows" in survey.told
     assert "Held-out classes" in survey.report

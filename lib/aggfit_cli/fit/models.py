@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import lsq_linear
 from sklearn.base import clone
 
 from aggfit import ChoquetClassifier, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
@@ -118,15 +117,9 @@ def _with_output(
 
 
 def _line_through_classes(model: ChoquetModel, plan: Plan, lessons: pd.DataFrame) -> Line:
-    """Least squares, among the lines that keep the worst and the best utility within the classes' range."""
-    utilities = model.utilities(plan.table)
-    low = utilities.min(axis=None)
-    high = utilities.max(axis=None)
-    share = (model(plan.X(lessons)) - low) / (high - low)
-    y = lessons["target"]
-    at_low, at_high = lsq_linear(np.c_[1 - share, share], y, (y.min(), y.max())).x
-    scale = (at_high - at_low) / (high - low)
-    return Line(at_low - scale * low, scale)
+    """By least squares. Unlike a predicted class, it can pass the ends of the scale."""
+    scores = model(plan.X(lessons))
+    return Line(*np.linalg.lstsq(np.c_[np.ones(len(scores)), scores], lessons["target"])[0])
 
 
 def _equal_weights(plan: Plan, lessons: pd.DataFrame, gaps: str) -> ChoquetModel:

@@ -126,7 +126,7 @@ def _labels(values: pd.Series, reason: str, settings: Settings) -> Choice:
     if settings.respondent or rows_per_label < _ROWS_PER_WORD:
         return Choice(name, "left out", reason)
     belong = f"If rows that share it belong together, as one person's do: {flag('respondent', name)}"
-    return Doubt(name, "left out", f"{reason}. {belong}")
+    return Doubt(name, "left out, though it may say whose rows these are", f"{reason}. {belong}")
 
 
 def _correlation(column: pd.Series, y: pd.Series) -> float:
