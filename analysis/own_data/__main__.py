@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from aggfit_cli.__main__ import FAULTS, in_one_line, run
+from aggfit_cli.__main__ import FAULTS, in_one_line, prepare_process, run
 from aggfit_cli.settings import FLAGS, require_known
 from analysis import BUILD
 
@@ -38,6 +38,7 @@ def in_variables(advice: str) -> str:
 
 
 def main() -> None:
+    prepare_process()
     try:
         run(arguments_from(os.environ), tell=lambda text: print(in_variables(text)))
     except FAULTS as error:

@@ -1,6 +1,8 @@
 """The command line. The heavy packages are imported only once it has been understood."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,6 +12,7 @@ from aggfit_cli.settings import ABOUT, FLAGS, READING, Given, from_flag, read_se
 
 FAULTS = (ValueError, OSError, MemoryError, KeyboardInterrupt)
 """These end in one line. Anything else is a bug, and keeps its traceback."""
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _HEADINGS = {
     "target": "what to learn from",
     "ignore": "the columns",
@@ -97,9 +100,16 @@ def in_one_line(error: BaseException) -> str:
     return " ".join(str(error).splitlines())
 
 
-def main() -> None:
+def prepare_process() -> None:
     # A name that the terminal can't show must not end the run.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Searching the imported packages for garbage, on the way and at the exit, takes a seventh of a small fit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
+def main() -> None:
+    prepare_process()
     try:
         run(sys.argv[1:])
     except FAULTS as error:

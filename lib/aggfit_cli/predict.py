@@ -175,7 +175,7 @@ def _without_stray_words(table: pd.DataFrame, wanted: list[str], data: Path, opt
     for name in mixed:
         if not is_numeric_dtype(again.table[name]):
             raise ValueError(again.unread.get(name, f"{data}: column {name!r} must hold numbers."))
-    return table.assign(**{name: again.table[name] for name in mixed})
+    return table.drop(columns=mixed).join(again.table[mixed])[table.columns]
 
 
 Read = tuple[pd.Series, pd.Series, pd.Series]

@@ -273,6 +273,14 @@ def test_a_row_per_question(plan_of, spelling, answers):
     np.testing.assert_allclose(winners.sum(axis=1), (price + time).min(axis=0))
 
 
+def test_a_surveys_grids_are_no_alternatives(plan_of):
+    items = [f"Q{grid}_{item}" for grid in (1, 2) for item in (1, 2, 3)]
+    answers = pd.DataFrame(np.random.default_rng(0).integers(1, 4, (60, 6)), columns=items)
+    plan = plan_of(answers.assign(y=answers.median(axis=1).round()))
+    assert list(plan.table) == items
+    assert "--layout questions" in doubts(plan)
+
+
 def test_a_flag_wins_over_what_the_file_says_of_a_column():
     given = {"target": "rating", "higher_is_better": ["rent"], "levels": {"light": ["poor", "fair", "good"]}}
     plan = make_plan(EXAMPLE, given, {"lower_is_better": ["Rent,light"]})

@@ -22,10 +22,7 @@ from aggfit_cli.plan.criteria import (
 from aggfit_cli.plan.effects import Effects
 from aggfit_cli.plan.lessons import from_pairs, from_target, usable
 from aggfit_cli.plan.roles import second_outcomes, why_left_out
-from aggfit_cli.plan.source import (
-    Source,
-    read,
-)
+from aggfit_cli.plan.source import Source, read
 from aggfit_cli.plan.target import Target
 from aggfit_cli.plan.words import odd_one_out, respelled
 from aggfit_cli.settings import Given, Settings, check
@@ -86,9 +83,7 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
     source = read(Path(data), given | flags)
     choices = list(source.remarks)
     if source.encoding:
-        choices.append(
-            Choice("the file", f"read as {source.encoding}", f"If not: {flag('encoding', 'NAME')}")
-        )
+        choices.append(Choice("the file", f"read as {source.encoding}", "If not: --encoding NAME"))
     lay_out = from_pairs if (given | flags).get("pairs") else from_target
     as_read, lessons, target, settings, reserved, groups = lay_out(source, given, flags, choices)
 
@@ -96,9 +91,11 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
     table, settings = cells.without_codes(table, settings, choices)
     lessons = usable(lessons, table, target, choices)
     criteria = [as_described(column, lessons["row"], settings) for _, column in table.items()]
-    table = table.assign(**{c.name: respelled(table[c.name], c.words) for c in criteria if c.words})
-    as_numbers(table, criteria)  # names any word that is not among its levels
-    if settings.unit and settings.unit not in as_numbers(table, criteria):
+    for criterion in criteria:
+        if criterion.words:
+            table[criterion.name] = respelled(table[criterion.name], criterion.words)
+    ordered = as_numbers(table, criteria)  # names any word that is not among its levels
+    if settings.unit and settings.unit not in ordered:
         reason = f"It is no criterion with an order. Name one: {flag('unit', 'COLUMN')}"
         choices.append(Doubt(settings.unit, "not the unit of trade-offs", reason))
         settings = replace(settings, unit="")

@@ -1,10 +1,12 @@
 """What there is to learn from: the rows that have a target, or the winners and losers of a second file."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from aggfit_cli.advice import Choice, Doubt, flag, in_rows, some
 from aggfit_cli.plan import cells
@@ -15,6 +17,7 @@ from aggfit_cli.plan.words import folded, respelled
 from aggfit_cli.settings import Given, Settings
 
 MIN_ROWS = 10
+_CHOICE = re.compile("choi?[cs]e|pick|select|prefer|winner", re.IGNORECASE)
 
 
 class LaidOut(NamedTuple):
@@ -36,6 +39,12 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
         raise ValueError(f"Name the column to explain, with --target COLUMN. There are {some(table, 30)}.")
     name = require_column("target", said["target"], table)
     questions = None if said.get("group") else find_questions(table, name, said.get("layout"))
+    if questions and not said.get("layout") and is_numeric_dtype(table[name]) and not _CHOICE.search(name):
+        # A survey's grids, with Q1_1 to Q2_5 and a rating from 1 to 5, look just the same.
+        questions = questions if len(questions.labels) == 2 else None
+        taken, other = ("questions", "alternatives") if questions else ("alternatives", "questions")
+        reason = f"{name!r} may or may not number the chosen set of columns. Or: {flag('layout', other)}"
+        choices.append(Doubt("the rows", f"taken as {taken}", reason))
     table = questions.unfolded(table) if questions else table
     settings = settings_for(list(table), given, flags)
     settings = replace(settings, layout="questions" if questions else "alternatives")
