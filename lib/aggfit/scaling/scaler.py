@@ -176,7 +176,7 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X : DataFrame or 2-d array
             A row for each alternative. NaN is a missing cell.
         y, **fit_params : ignored
-            Accepted for the sake of a Pipeline.
+            Accepted for the sake of a Pipeline. There, `unordered` and `peaked` are lost, which warns.
 
         Returns
         -------
@@ -189,6 +189,14 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         [[0.0], [0.25], [1.0]]
         """
         self.fit(X)
+        shaped = [*self.unordered_, *self.peaked_]
+        if shaped and y is not None:  # a Pipeline passes y
+            warnings.warn(
+                f"The next step of a Pipeline can't know that {shaped} are unordered or peaked, and takes "
+                "higher for better. Pass this scaler as the estimator's scaler= instead, with curves=True.",
+                UserWarning,
+                stacklevel=2,
+            )
         with quiet_about_range():  # fit has warned of values outside the bounds
             return self.transform(X)
 

@@ -7,6 +7,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import aggfit
 from aggfit import ChoquetClassifier
+from aggfit.choquet.estimators.training import Form
+from aggfit.choquet.estimators.training.classes import ClassTable
 
 RNG = np.random.default_rng(0)
 X = RNG.random((1500, 3))
@@ -75,3 +77,43 @@ def test_words_without_an_order_are_not_ordered_silently():
 def test_bad_classes_are_named(y, parameters, message):
     with pytest.raises(ValueError, match=message):
         ChoquetClassifier(**parameters).fit(X[:6], y)
+
+
+STEPS = np.arange(12.0)[:, None]
+
+
+@pytest.mark.parametrize("labels", [[1, 1.5, 2], [2, 4, "more"], list(pd.interval_range(0, 3))])
+def test_any_ordered_categories_are_predicted_and_scored(labels):
+    y = pd.Categorical.from_codes(np.repeat([0, 1, 2], 4), labels, ordered=True)
+    fit = ChoquetClassifier().fit(STEPS, pd.DataFrame({"verdict": y}))
+    assert fit.predict([[0], [5.5], [11]]).tolist() == labels
+    assert fit.score([[0], [11]], y[:2], sample_weight=[3, 1]) == 0.75
+
+
+def test_fractions_are_told_how_to_be_classes():
+    with pytest.raises(ValueError, match=r"half stars, pass pd\.Categorical"):
+        ChoquetClassifier().fit(STEPS, np.repeat([1, 1.5, 2], 4))
+
+
+def test_words_are_not_scored_against_numbers():
+    with pytest.raises(ValueError, match="but the classes are"):
+        ChoquetClassifier().fit(STEPS, np.repeat([0, 1], 6)).score([[0]], ["0"])
+
+
+def test_an_ensemble_of_classifiers_predicts_and_saves_classes(tmp_path):
+    y = pd.Categorical.from_codes(LEVEL[:100], WORDS, ordered=True)
+    ensemble = aggfit.ChoquetEnsemble(ChoquetClassifier(), n_models=3).fit(X[:100], y)
+    true_classes = np.array(WORDS)[np.digitize(SCORE[100:], CUTS)]
+    assert ensemble.classes_.tolist() == WORDS
+    assert ensemble.score(X[100:], true_classes) > 0.8
+    ensemble.save(tmp_path / "model.json")
+    model = aggfit.load(tmp_path / "model.json")
+    assert_array_equal(model.predict(X[:100]), ensemble.predict(X[:100]))
+    assert_allclose(model.predict_proba(X[:100]), ensemble.predict_proba(X[:100]))
+    assert len(ensemble.suggest_pairs(X[100:120], X[120:140], 2)) == 2
+    assert not hasattr(aggfit.ChoquetEnsemble(), "predict_proba")
+
+
+def test_a_bootstrap_draws_whole_groups_of_classified_rows():
+    table = ClassTable(Form(), X[:60], LEVEL[:60], None, None, np.arange(60) // 5, seed=0)
+    assert table.to_resample(table.X, seed=0).sources.count == 12

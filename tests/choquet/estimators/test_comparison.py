@@ -89,3 +89,16 @@ def test_interactions_beat_a_plain_weighted_sum_on_the_car_evaluations(shared_da
     result = compare_with_weighted_sum(ranker, cars, classes, n_folds=2)
     assert result.error < 0.03 < result.weighted_sum_error
     assert result.interactions_help
+
+
+def test_a_class_of_one_row_is_named_as_the_obstacle():
+    with pytest.raises(ValueError, match="Without the rows of one fold"):
+        compare_with_weighted_sum(RANKER, X, np.arange(54) == 0)
+
+
+def test_the_ladder_names_bad_input():
+    with pytest.raises(ValueError, match="estimator must be"):
+        ladder(None, X, NOISE)
+    words = pd.DataFrame({"size": pd.cut(X[:, 0], 2, labels=["small", "big"])})
+    with pytest.raises(ValueError, match="column 'size'"):
+        ladder(REGRESSOR, words, NOISE)

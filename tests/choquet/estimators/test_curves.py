@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
 
 import aggfit
 from aggfit import ChoquetEnsemble, ChoquetRanker, ChoquetRegressor, CriteriaScaler, Importance, Interaction
+from aggfit.choquet.diagnostics import CriteriaWarning
 from aggfit.choquet.estimators.training import Form
 from aggfit.choquet.estimators.training.pairs import Pairs
 
@@ -109,3 +111,21 @@ def test_the_search_keeps_a_formula_with_curves_short():
     model = ChoquetRanker(**SEARCH).fit(X, y).model_
     assert len(model.values) <= 15
     assert model.is_monotone()
+
+
+def test_an_outlier_that_squeezes_a_column_warns():
+    table = X[:30].copy()
+    table[0, 1] = 1e4
+    with pytest.warns(CriteriaWarning, match=r"\[1\], most values are squeezed"):
+        ChoquetRegressor(**SEARCH).fit(table, X[:30, 0])
+
+
+def test_a_pipeline_warns_that_it_loses_a_peak():
+    pipeline = make_pipeline(CriteriaScaler(peaked=[1]), ChoquetRegressor(**SEARCH))
+    with pytest.warns(UserWarning, match=r"\[1\] are unordered or peaked"):
+        pipeline.fit(X[:30], X[:30, 0])
+
+
+def test_plain_words_get_both_remedies():
+    with pytest.raises(ValueError, match=r"levels=.*unordered="):
+        ChoquetRegressor(**SEARCH).fit(pd.DataFrame({"side": ["north", "south"]}), [1, 2])

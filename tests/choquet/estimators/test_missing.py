@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from aggfit import ChoquetModel, ChoquetRanker, ChoquetRegressor, StableMean
+from aggfit import ChoquetClassifier, ChoquetModel, ChoquetRanker, ChoquetRegressor, StableMean
+from aggfit.choquet.diagnostics import CriteriaWarning
 
 WEIGHTS = np.array([0.4, 0.3, 0.2, 0.1])
 
@@ -49,3 +50,27 @@ def test_gaps_that_cannot_be_read_are_named(parameters, message):
     X = with_gaps(30, 0.2)
     with pytest.raises(ValueError, match=message):
         ChoquetRegressor(**parameters).fit(X, np.nanmean(X, axis=1))
+
+
+@pytest.mark.parametrize("estimator", [ChoquetRanker, ChoquetRegressor, ChoquetClassifier])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "search", "missing": "stable", "curves": True},
+        {"method": "search", "missing": "average", "curves": False},
+        {"method": "l2", "C": 10, "backend": "open", "missing": "stable", "curves": False},
+    ],
+)
+def test_an_empty_column_gets_no_weight(estimator, options):
+    X = with_gaps(40, [0, 0.1, 1, 1]) - 0.3
+    y = np.round(4 * (X[:, 0] + np.minimum(np.nan_to_num(X[:, 1], nan=0.2), 0.2)))
+    shapley = estimator(**options).fit(X, y).model_.shapley()
+    assert_allclose(shapley[2:], 0, atol=1e-6)
+    assert shapley[0] > shapley[1] > 0
+
+
+def test_a_nearly_empty_column_warns_under_stable_gaps():
+    X = with_gaps(30, 0)
+    X[2:, 3] = np.nan
+    with pytest.warns(CriteriaWarning, match=r"\[3\] have fewer than 5 values"):
+        ChoquetRegressor("search", missing="stable").fit(X, X[:, 0])

@@ -80,3 +80,13 @@ def test_words():
         model.trade_off(X, "line", "price")
     with pytest.raises(ValueError, match="Did you mean 'price'"):
         model.trade_off(X, "seat", "Price")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_outlier_in_the_fitted_range_leaves_the_rates_right(sign):
+    scaler = CriteriaScaler([0] if sign < 0 else []).fit([[0, 0], [1e7, 1]])
+    curve = Curve([0, 1e-7, 1], [0, 0.9, 1]) if sign > 0 else Curve([0, 1 - 1e-7, 1], [0, 0.1, 1])
+    model = ChoquetModel({0: 0.5, 1: 0.5}, [0, 1], scaler, curves=[curve, STRAIGHT])
+    assert model.trade_off([[0.5, 0.5], [5e6, 0.5]], 0, 1) == pytest.approx(
+        [sign * 0.9, sign * 1e-8], rel=1e-4
+    )

@@ -15,12 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from aggfit.backends import BACKENDS
 from aggfit.choquet.capacity.terms import TERMS
 from aggfit.choquet.constraints.expert import Importance, Interaction, checked_constraints
-from aggfit.choquet.diagnostics import (
-    CriteriaWarning,
-    NothingLearnedWarning,
-    differing_ranges,
-    why_nothing_learned,
-)
+from aggfit.choquet.diagnostics import CriteriaWarning, NothingLearnedWarning, why_nothing_learned
+from aggfit.choquet.estimators.doubts import doubts
 from aggfit.choquet.estimators.selection import choose_C
 from aggfit.choquet.estimators.training import Fold, Form, Training
 from aggfit.choquet.estimators.utilities.alternation import Utilities
@@ -56,7 +52,7 @@ class Learned(NamedTuple):
 
 
 class ChoquetEstimator(BaseEstimator):
-    """The base of `ChoquetRanker`, whose docstring describes the parameters, and `ChoquetRegressor`."""
+    """The base of `ChoquetRanker`, whose docstring describes the parameters, and of the other two."""
 
     # Defaults for estimators that were pickled before they had these parameters.
     curves = False
@@ -182,7 +178,7 @@ class ChoquetEstimator(BaseEstimator):
         """Choose C, learn the utilities and the masses, and set the fitted attributes."""
         settings = self._constrained(settings, training)
         utilities = Utilities(training, settings.monotone)
-        for message in filter(None, _doubts(training, utilities)):
+        for message in doubts(training, utilities.for_the_learner()):
             warnings.warn(message, CriteriaWarning, stacklevel=3)
 
         C, settings = self._choose(training, utilities.for_the_learner(), settings)
@@ -251,12 +247,6 @@ def normalised_terms(fit: Fit, examples: Examples, settings: Settings) -> tuple[
     if fit.learned_nothing(examples):
         return fallback_terms(examples.n, settings)
     return fit.members, fit.masses / fit.masses.sum()
-
-
-def _doubts(training: Training, utilities: Utilities) -> list[str | None]:
-    U = utilities.for_the_learner()
-    ranges = None if training.scaler else differing_ranges(training.X, training.criteria)
-    return [ranges, training.wrong_way(U)]
 
 
 def warn_unless_converged(fit: Fit, settings: Settings, stacklevel: int) -> None:

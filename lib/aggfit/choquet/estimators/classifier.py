@@ -10,12 +10,13 @@ from sklearn.utils import Tags
 
 from aggfit.choquet.estimators.base import ChoquetEstimator, CLike, ConstraintsLike
 from aggfit.choquet.estimators.training import Training
-from aggfit.choquet.estimators.training.classes import ClassTable, ClassWeight
+from aggfit.choquet.estimators.training.classes import ClassTable, ClassWeight, class_column
 from aggfit.choquet.estimators.utilities.smooth import WEIGHT
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.model import ChoquetModel
 from aggfit.choquet.model.outputs import Classes
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
+from aggfit.core.inputs import listed, weight_vector
 from aggfit.scaling.scaler import CriteriaScaler
 
 _LEAST_SHARPNESS = 1e-6
@@ -38,7 +39,8 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
     Attributes
     ----------
     classes_ : array
-        The classes, worst first.
+        The classes, worst first. scikit-learn's scorers of probabilities, such as "roc_auc", take words to be
+        in alphabetical order instead, so give those `y.cat.codes`.
     thresholds_ : array
         A row is predicted to be above `classes_[k]` if its score `model_(X)` exceeds `thresholds_[k]`.
 
@@ -157,6 +159,27 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         scores = self._scores(X)
         return self._output.probabilities(scores)
 
+    def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> float:
+        """The share of rows whose class is predicted.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> classifier = ChoquetClassifier().fit([[1, 2], [2, 1], [7, 8], [8, 9]], [0, 0, 1, 1])
+        >>> classifier.score([[2, 2], [8, 8]], [1, 1])
+        0.5
+        """
+        scores = self._scores(X)
+        return share_right(self._output, scores, y, sample_weight)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # on classes that have no order
@@ -174,8 +197,7 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
 
     def _fit_output(self, fit: Fit, training: Training, U: Floats) -> None:
         assert isinstance(training, ClassTable)
-        scores = self.model_.phi.scores(U, self.model_.members, self.model_.values)
-        self._output = _cumulative_logit(scores, training)
+        self._output = cumulative_logit(self.model_, U, training)
         self.classes_ = self._output.labels
         self.thresholds_ = self._output.thresholds
 
@@ -183,7 +205,19 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         return self.model_.with_output(self._output)
 
 
-def _cumulative_logit(scores: Floats, table: ClassTable) -> Classes:
+def share_right(classes: Classes, scores: Floats, y: VectorLike, sample_weight: VectorLike | None) -> float:
+    """Accuracy. scikit-learn's would refuse labels such as 1.5, or the intervals of `pd.cut`."""
+    actual = class_column(y, len(scores))
+    labels = classes.labels.tolist()
+    if not {isinstance(label, str) for label in actual} & {isinstance(label, str) for label in labels}:
+        raise ValueError(f"y holds {listed(actual.unique().tolist())}, but the classes are {listed(labels)}.")
+    is_right = classes.predict(scores).astype(object) == actual.to_numpy(dtype=object)
+    return float(np.average(is_right, weights=weight_vector(sample_weight, len(scores))))
+
+
+def cumulative_logit(model: ChoquetModel, U: Floats, table: ClassTable) -> Classes:
+    """The chances of the table's classes at each of the model's scores, where U holds its utilities."""
+    scores = model.phi.scores(U, model.members, model.values)
     loss = table.loss()
     middle = float(np.median(scores))
     span = float(np.ptp(scores)) or 1.0

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from aggfit.choquet.estimators.contest import Contest, Estimator
+from aggfit.choquet.estimators.contest import Contest, Estimator, require_estimator
 from aggfit.core import display
 from aggfit.core.arrays import TableLike, VectorLike
 from aggfit.core.inputs import one_or_many
@@ -167,8 +167,10 @@ def ladder(
 
     The rungs are equal weights, a weighted sum, curves, and interactions. The first two are left out if a
     column is peaked or unordered, since only a curve can read it. The parameters are those of
-    `compare_with_weighted_sum`, and the estimator's own `curves` makes no difference.
+    `compare_with_weighted_sum`. The last two rungs have curves whether or not the estimator has. If it has
+    curves and no scaler, the first two scale each column to its range, as its curves do.
     """
+    require_estimator(estimator)
     contest = Contest(clone(estimator).set_params(curves=True), X, y, groups, n_folds, confidence)
     scaler = estimator.scaler or (CriteriaScaler() if estimator.curves else None)
     rungs = {}

@@ -17,10 +17,16 @@ from aggfit.core.parameters import require_count, require_fraction
 from aggfit.evaluation.folds import MIN_ROWS, TableFolds
 from aggfit.evaluation.heldout import Errors
 from aggfit.evaluation.ranking import Ranking, group_codes
-from aggfit.scaling.scaler import CriteriaScaler
+from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, scaled_matrix
 from aggfit.scaling.unseen import quiet_about_range
 
 Estimator = ChoquetRanker | ChoquetRegressor | ChoquetClassifier
+
+
+def require_estimator(estimator: object) -> None:
+    if not isinstance(estimator, Estimator):
+        kinds = "a ChoquetRanker, a ChoquetRegressor or a ChoquetClassifier"
+        raise ValueError(f"estimator must be {kinds}, not {estimator!r}.")
 
 
 class Contest:
@@ -35,9 +41,7 @@ class Contest:
         n_folds: int,
         confidence: float,
     ) -> None:
-        if not isinstance(estimator, Estimator):
-            kinds = "a ChoquetRanker, a ChoquetRegressor or a ChoquetClassifier"
-            raise ValueError(f"estimator must be {kinds}, not {estimator!r}.")
+        require_estimator(estimator)
         require_count("n_folds", n_folds, 2)
         require_fraction("confidence", confidence, 0.95)
         self.estimator = estimator
@@ -60,6 +64,11 @@ class Contest:
         else:
             self.y = pd.Series(target_vector(y, len(self.table)) if self.regresses else ranking.level)
         self.folds = TableFolds.deal(ranking, n_folds, np.random.default_rng(settings.seed))
+        if not self.regresses and any(np.ptp(ranking.level[~rows]) == 0 for rows in self.folds.held_out):
+            raise ValueError(
+                "Without the rows of one fold, y has a single value, and nothing can be learned. "
+                "Give more rows, or more groups, with its rarer values."
+            )
 
     def with_interactions(self, **changes: object) -> Errors:
         # Without a max_order, a ranker may itself settle for a weighted sum, and there would be no contest.
@@ -74,10 +83,9 @@ class Contest:
         """The mean of each row's present cells. For a regressor, a line takes that to y's units."""
 
         def predictions(k: int, rows: Bools) -> Floats:
-            scaled = (
-                self.table if scaler is None else clone(scaler).fit(self.table[~rows]).transform(self.table)
-            )
-            means = pd.DataFrame(scaled).astype(float).mean(axis=1)
+            fitted = fit_scaler(scaler, self.table[~rows])
+            scaled = scaled_matrix(self.table, self.table.columns.tolist(), fitted, allow_missing=True)
+            means = pd.DataFrame(scaled).mean(axis=1)
             line = np.c_[means.fillna(means[~rows].mean()), np.ones(len(means))]
             return line[rows] @ (np.linalg.lstsq(line[~rows], self.y[~rows])[0] if self.regresses else [1, 0])
 

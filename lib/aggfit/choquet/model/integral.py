@@ -683,7 +683,8 @@ class ChoquetModel:
                 f"{criterion!r} is unordered, so it has no unit to trade. Compare rows with explain."
             )
         place = self._place_of[criterion]
-        slopes = slope(score, scaled, place, in_unit_range=self._in_unit_range)
+        curve = None if self.curves is None else self.curves[place]
+        slopes = slope(score, scaled, place, curve, in_unit_range=self._in_unit_range)
         if self.scaler is None:
             return slopes
         span = self.scaler.best_[place] - self.scaler.worst_[place]

@@ -10,16 +10,20 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import r2_score
-from sklearn.utils import RegressorTags, Tags
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from aggfit.choquet.estimators.base import normalised_terms, warn_unless_converged
+from aggfit.choquet.estimators.classifier import ChoquetClassifier, cumulative_logit, share_right
+from aggfit.choquet.estimators.contest import Estimator
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.choquet.estimators.training import Sample, Training
+from aggfit.choquet.estimators.training.classes import ClassTable
 from aggfit.choquet.estimators.training.pairs import Pairs
 from aggfit.choquet.learners.contract import Fit, Settings
-from aggfit.choquet.model.outputs import Line
+from aggfit.choquet.model.outputs import Line, Output
 from aggfit.choquet.uncertainty.calibration import Calibration
 from aggfit.choquet.uncertainty.questions import Answered, most_informative
 from aggfit.choquet.uncertainty.resampling import fit_resampled
@@ -39,7 +43,7 @@ class ChoquetEnsemble(BaseEstimator):
 
     Parameters
     ----------
-    ranker : ChoquetRanker or ChoquetRegressor, optional
+    ranker : ChoquetRanker, ChoquetRegressor or ChoquetClassifier, optional
         None is `ChoquetRanker(method="search")`. Its scaler, curves, C and `max_order_` are fitted once, on
         all the data. So if it settles for a weighted sum, all the models are weighted sums.
     n_models : int
@@ -51,12 +55,14 @@ class ChoquetEnsemble(BaseEstimator):
 
     Attributes
     ----------
-    ranker_ : ChoquetRanker or ChoquetRegressor
+    ranker_ : ChoquetRanker, ChoquetRegressor or ChoquetClassifier
         The ranker, fitted to all the data.
     models_ : list of ChoquetModel
         The model of each sample.
     model_ : ChoquetModel
         Their average.
+    classes_, thresholds_ : array
+        Around a classifier, as for `ChoquetClassifier`. They are fitted to the average model's score.
 
     Examples
     --------
@@ -72,7 +78,7 @@ class ChoquetEnsemble(BaseEstimator):
 
     def __init__(
         self,
-        ranker: ChoquetRanker | ChoquetRegressor | None = None,
+        ranker: Estimator | None = None,
         n_models: int = 20,
         random_state: RandomStateLike = None,
         *,
@@ -97,7 +103,7 @@ class ChoquetEnsemble(BaseEstimator):
         Parameters
         ----------
         better, worse, sample_weight, indifferent, groups
-            As for `ChoquetRanker.fit_pairs`. A regressor can't learn from them.
+            As for `ChoquetRanker.fit_pairs`. A regressor or a classifier can't learn from them.
 
         Returns
         -------
@@ -110,8 +116,8 @@ class ChoquetEnsemble(BaseEstimator):
         3
         """
         ranker = self._new_ranker()
-        if self._regresses:
-            raise ValueError("fit_pairs needs ranker to be a ChoquetRanker. A regressor learns by fit(X, y).")
+        if not isinstance(ranker, ChoquetRanker):
+            raise ValueError("fit_pairs needs ranker to be a ChoquetRanker. The others learn by fit(X, y).")
         settings = ranker._settings()
         self._fit(ranker, Pairs(ranker._form(), better, worse, sample_weight, indifferent, groups), settings)
         return self
@@ -139,8 +145,8 @@ class ChoquetEnsemble(BaseEstimator):
         self._fit(ranker, ranker._read(X, y, groups, settings), settings)
         return self
 
-    def predict(self, X: TableLike) -> Floats:
-        """The models' mean score.
+    def predict(self, X: TableLike) -> np.ndarray:
+        """The models' mean score, or for a classifier the likeliest class at that score.
 
         Parameters
         ----------
@@ -157,7 +163,30 @@ class ChoquetEnsemble(BaseEstimator):
         >>> ensemble.predict([[0.5, 0.5]]).round(3)
         array([0.5])
         """
-        return self._scores(self._matrix(X, "X")).mean(axis=1) + self._intercept
+        scores = self._mean_scores(X)
+        return self._classes.predict(scores) if self._classifies else scores
+
+    @available_if(lambda ensemble: ensemble._classifies)
+    def predict_proba(self, X: TableLike) -> Floats:
+        """The chance of each class, in an ensemble of classifiers.
+
+        Parameters
+        ----------
+        X : table of shape (rows, criteria)
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The columns follow `classes_`.
+
+        Examples
+        --------
+        >>> X = [[1, 2], [2, 1], [7, 8], [8, 9]]
+        >>> ChoquetEnsemble(ChoquetClassifier(), 3).fit(X, [0, 0, 1, 1]).predict_proba([[8, 8]]).round(1)
+        array([[0., 1.]])
+        """
+        scores = self._mean_scores(X)
+        return self._classes.probabilities(scores)
 
     def score(
         self,
@@ -167,7 +196,7 @@ class ChoquetEnsemble(BaseEstimator):
         *,
         sample_weight: VectorLike | None = None,
     ) -> float:
-        """The ranker's measure: the share of pairs in order, or R² for a regressor.
+        """The ranker's measure: the share of pairs in order, R² for a regressor, accuracy for a classifier.
 
         Parameters
         ----------
@@ -184,7 +213,9 @@ class ChoquetEnsemble(BaseEstimator):
         >>> ChoquetEnsemble(n_models=3).fit(X, [4, 3, 2, 1]).score(X, [4, 3, 2, 1])
         1.0
         """
-        scores = self.predict(X)
+        scores = self._mean_scores(X)
+        if self._classifies:
+            return share_right(self._classes, scores, y, sample_weight)
         if not self._regresses:
             return share_in_order(scores, y, groups, sample_weight)
         weight = weight_vector(sample_weight, len(scores))
@@ -341,8 +372,12 @@ class ChoquetEnsemble(BaseEstimator):
         array([0.5])
         """
         check_is_fitted(self)
-        line = Line(self._intercept, float(self._scales.mean()))
-        (self.model_.with_output(line) if self._regresses else self.model_).save(path)
+        output: Output | None = None
+        if self._regresses:
+            output = Line(self._intercept, float(self._scales.mean()))
+        if self._classifies:
+            output = self._classes
+        self.model_.with_output(output).save(path)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -354,24 +389,30 @@ class ChoquetEnsemble(BaseEstimator):
         if self._regresses:
             tags.estimator_type = "regressor"
             tags.regressor_tags = RegressorTags()
+        if self._classifies:
+            tags.estimator_type = "classifier"
+            tags.classifier_tags = ClassifierTags(poor_score=True)
         return tags
 
     @property
     def _regresses(self) -> bool:
         return isinstance(self.ranker, ChoquetRegressor)
 
-    def _new_ranker(self) -> ChoquetRanker | ChoquetRegressor:
+    @property
+    def _classifies(self) -> bool:
+        return isinstance(self.ranker, ChoquetClassifier)
+
+    def _new_ranker(self) -> Estimator:
         """Also checks the parameters."""
-        if not isinstance(self.ranker, ChoquetRanker | ChoquetRegressor | None):
-            raise ValueError(
-                f"ranker must be a ChoquetRanker, a ChoquetRegressor or None, not {self.ranker!r}."
-            )
+        if not isinstance(self.ranker, Estimator | None):
+            kinds = "a ChoquetRanker, a ChoquetRegressor, a ChoquetClassifier or None"
+            raise ValueError(f"ranker must be {kinds}, not {self.ranker!r}.")
         require_count("n_models", self.n_models)
         if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
             raise ValueError(f"n_jobs must be None, a number of workers or -1 for all, not {self.n_jobs!r}.")
         return ChoquetRanker(method="search") if self.ranker is None else clone(self.ranker)
 
-    def _fit(self, ranker: ChoquetRanker | ChoquetRegressor, training: Training, settings: Settings) -> None:
+    def _fit(self, ranker: Estimator, training: Training, settings: Settings) -> None:
         seed = seed_from(self.random_state)
         U, settings = ranker._fit(training, settings)
         settings = replace(settings, seed=seed)
@@ -383,6 +424,10 @@ class ChoquetEnsemble(BaseEstimator):
         self.models_ = [ranker.model_.with_terms(*normalised_terms(fit, examples, settings)) for fit in fits]
         self._informed = np.array([not fit.learned_nothing(examples) for fit in fits])
         self._average(fits, training)
+        if isinstance(training, ClassTable):
+            self._classes = cumulative_logit(self.model_, U, training)
+            self.classes_ = self._classes.labels
+            self.thresholds_ = self._classes.thresholds
         self._calibrate(training.comparisons(U, seed), draws)
         seen = self.model_._fill(training.X, pd.DataFrame(training.X), "X")
         self._answered = Answered(seen, training.ranking.group, training.ranking.level)
@@ -413,6 +458,9 @@ class ChoquetEnsemble(BaseEstimator):
     def _matrix(self, X: TableLike, name: str) -> Floats:
         check_is_fitted(self)
         return self.model_._filled(X, name)
+
+    def _mean_scores(self, X: TableLike) -> Floats:
+        return self._scores(self._matrix(X, "X")).mean(axis=1) + self._intercept
 
     def _pairs(self, **sides: TableLike) -> list[Floats]:
         matrices = {name: self._matrix(side, name) for name, side in sides.items()}

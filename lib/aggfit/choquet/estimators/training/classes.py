@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
 
-from aggfit.choquet.estimators.training import Form
+from aggfit.choquet.estimators.training import MAX_PAIRS, Form, Sample
 from aggfit.choquet.estimators.training.losses import ClassLoss
 from aggfit.choquet.estimators.training.ranked import RankedTable
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Floats, Integers, TableLike, VectorLike
 from aggfit.core.inputs import criteria_table, label_at, row_values, target_vector, weight_vector
 from aggfit.core.parameters import is_positive
+from aggfit.evaluation.bootstrap import Sources
 from aggfit.evaluation.folds import N_FOLDS, TableFolds
 from aggfit.evaluation.ranking import Ranking, group_codes
 
@@ -23,7 +24,7 @@ ClassWeight = Mapping[Hashable, float] | str | None
 
 
 class ClassTable(RankedTable):
-    """Any two rows are compared. Groups only stay together in the folds."""
+    """Any two rows are compared. Groups only stay together in the folds and the bootstrap."""
 
     def __init__(
         self,
@@ -56,7 +57,7 @@ class ClassTable(RankedTable):
 
         super().__init__(form, table.iloc[kept], level, None, seed)
         self.labels = labels[seen]
-        self.person = group[kept]
+        self.person = np.unique(group[kept], return_inverse=True)[1]
         # Weights that sum to 1 mean shares, not that less than one row was given.
         self.row_weight = np.bincount(place.ravel(), weight[counted]) / min(weight[counted].mean(), 1)
 
@@ -67,27 +68,43 @@ class ClassTable(RankedTable):
         pairs = super().compare(U, better, worse)
         return replace(pairs, weight=pairs.weight / pairs.weight.mean())
 
+    def comparisons(self, U: Floats, seed: int) -> Sample:
+        better, worse = self.ranking.sample(MAX_PAIRS, np.random.default_rng(seed))
+        return Sample(self.compare(U, better, worse), Sources.of_rows(better, worse, self.person))
+
     @cached_property
     def row_folds(self) -> TableFolds:
         by_person = TableFolds.deal(Ranking(self.ranking.level, self.person), N_FOLDS, self._rng)
         return TableFolds(self.ranking, by_person.held_out, whole_groups=False).with_pairs_on_both_sides()
 
 
-def ordered_classes(y: VectorLike, n_rows: int) -> tuple[np.ndarray, Integers]:
-    """The classes, worst first, and each row's place among them."""
+def class_column(y: VectorLike, n_rows: int) -> pd.Series:
+    """Each row's class. A Categorical keeps its order."""
     if y is None:
         target_vector(y, n_rows)
-    dtype = getattr(y, "dtype", None)
-    is_ordered = isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
-    column = row_values(pd.Series(y) if is_ordered else y, n_rows, "y")
+    if isinstance(y, pd.DataFrame) and y.dtypes.tolist() == ["category"]:
+        y = y.iloc[:, 0]  # an array would lose the order
+    is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+    column = row_values(pd.Series(y) if is_categorical else y, n_rows, "y")
     for row in np.flatnonzero(column.isna())[:1]:
         raise ValueError(
             f"y has a missing value (NaN) in row {label_at(column.index, row)!r}. Correct or drop it."
         )
-    if is_ordered:
-        return np.array(column.cat.categories.tolist()), column.cat.codes.to_numpy(dtype=int)
+    return column
+
+
+def ordered_classes(y: VectorLike, n_rows: int) -> tuple[np.ndarray, Integers]:
+    """The classes, worst first, and each row's place among them."""
+    column = class_column(y, n_rows)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        return _label_array(column.cat.categories.tolist()), column.cat.codes.to_numpy(dtype=int)
 
     values = np.array(column.tolist())
+    if values.dtype.kind == "f" and np.isfinite(values).all() and (values % 1).any():
+        raise ValueError(
+            "Unknown label type: y is continuous. For scores, use ChoquetRegressor or ChoquetRanker. "
+            "For classes such as half stars, pass pd.Categorical(y, ordered=True)."
+        )
     check_classification_targets(values)
     labels, level = np.unique(values, return_inverse=True)
     if labels.dtype.kind in "US":
@@ -97,6 +114,12 @@ def ordered_classes(y: VectorLike, n_rows: int) -> tuple[np.ndarray, Integers]:
         )
         warnings.warn(message, UserWarning, stacklevel=5)
     return labels, level
+
+
+def _label_array(labels: list[Hashable]) -> np.ndarray:
+    """numpy would turn the numbers of (1, 2, "more") into text."""
+    array = np.array(labels)
+    return array if array.tolist() == labels else pd.Series(labels, dtype=object).to_numpy()
 
 
 def _class_weights(class_weight: ClassWeight, labels: np.ndarray, level: Integers, weight: Floats) -> Floats:

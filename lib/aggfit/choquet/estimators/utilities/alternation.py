@@ -30,17 +30,18 @@ class Utilities:
         self.form = training.form
         self.monotone = monotone
         self.gaps = np.isnan(training.X)
-        self.has_stable_gaps = self.form.missing == "stable" and bool(self.gaps.any())
+        self.is_empty = np.asarray(self.gaps.all(axis=0))
+        self.has_stable_gaps = self.form.missing == "stable" and bool(self.gaps[:, ~self.is_empty].any())
         self.shapes = self._straight_shapes() if self.form.curves else []
         n = len(training.criteria)
         singles = np.eye(n, dtype=bool)
-        self.model = Held(self.form.phi, singles, np.full(n, 1 / n))
+        self.model = Held(self.form.phi, singles, ~self.is_empty / np.sum(~self.is_empty))
         if not (self.shapes or self.has_stable_gaps):
             return
         if any(shape.signs is None for shape in self.shapes):
             self._start_free_shapes()
         for _ in range(_ADDITIVE_ROUNDS if self.has_stable_gaps else 1):
-            weights = self._move_curves(held=None)
+            weights = self._move_curves(held=None) * ~self.is_empty
             if self.has_stable_gaps and weights.any():
                 self.model = Held(self.form.phi, singles, weights / weights.sum())
         if self.shapes:
@@ -59,7 +60,13 @@ class Utilities:
 
     def for_the_learner(self) -> Floats:
         """The utilities, as complete rows whose scores are linear in the masses."""
-        return self._cells()(self._with_gaps()) if self.gaps.any() else self._with_gaps()
+        if not self.gaps.any():
+            return self._with_gaps()
+        U = self._cells()(self._with_gaps())
+        # Filled like other gaps, an empty column would mimic the score, or cap other criteria in a minimum.
+        # At the bottom of the scale it makes every term that holds it constant, and so of no use.
+        U[:, self.is_empty] = min(U.min(), 0)
+        return U
 
     def learn(self, C: float, settings: Settings) -> Fit:
         """The masses, fitted to the utilities as this leaves them."""
@@ -105,6 +112,7 @@ class Utilities:
             stretch = gaps.stretch(np.where(self.gaps[rows], t, values), self.gaps[rows], members, masses)
             factor[rows] *= stretch[:, None]
             offset[rows] = t * (1 - factor[rows])
+        offset[:, self.is_empty] = 0
         return Cells(offset, factor)
 
     def _move_curves(self, held: Held | None) -> Floats:
