@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import r2_score
@@ -16,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from aggfit.backends import BACKENDS, Solver
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
 from aggfit.core.inputs import criteria_table, target_vector, weight_vector
-from aggfit.core.parameters import require_choice, require_count, require_fraction, seed_from
+from aggfit.core.parameters import require_choice, require_count, require_flag, require_fraction, seed_from
+from aggfit.core.progress import fit_each
 from aggfit.core.report import FitReport
 from aggfit.means.fitting import Fitter
 from aggfit.means.generators import GeneratorLike, as_generator
@@ -189,6 +189,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         level: float = 0.9,
         n_models: int = 200,
         random_state: RandomStateLike = None,
+        verbose: bool = False,
     ) -> pd.DataFrame:
         """How sure each weight is, by the bootstrap. This estimator is left as it is.
 
@@ -206,6 +207,8 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
             The number of refits to resampled rows.
         random_state : int or numpy generator, optional
             Seeds the resampling. None acts as 0.
+        verbose : bool, default False
+            Whether to show the progress of the refits.
 
         Returns
         -------
@@ -226,12 +229,12 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         """
         require_fraction("level", level, 0.9)
         require_count("n_models", n_models, 2)
+        require_flag("verbose", verbose)
         seeds = np.random.default_rng(seed_from(random_state)).integers(2**63, size=n_models)
         whole = clone(self)
         problem = whole._fit(X, y)
-        refits = Parallel()(
-            delayed(_refit)(problem, seed, self.backend, self.tol, self.max_iter) for seed in seeds
-        )
+        arguments = [(problem, seed, self.backend, self.tol, self.max_iter) for seed in seeds]
+        refits = fit_each(_refit, arguments, "Resampling", verbose)
         if unfinished := sum(not refit.converged for refit in refits):
             self._warn_unconverged(f"{unfinished} of {n_models} refits")
         samples = [refit.tiers[0] for refit in refits]

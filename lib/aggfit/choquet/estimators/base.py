@@ -59,6 +59,7 @@ class ChoquetEstimator(BaseEstimator):
     terms = "min"
     missing = "error"
     constraints: ConstraintsLike = ()
+    verbose = False
 
     model_: ChoquetModel
     cv_errors_: pd.Series | None
@@ -80,6 +81,7 @@ class ChoquetEstimator(BaseEstimator):
         terms: str = "min",
         missing: str = "error",
         constraints: ConstraintsLike = (),
+        verbose: bool = False,
     ) -> None:
         self.method = method
         self.C = C
@@ -95,6 +97,7 @@ class ChoquetEstimator(BaseEstimator):
         self.terms = terms
         self.missing = missing
         self.constraints = constraints
+        self.verbose = verbose
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all that `predict` needs as JSON, for `aggfit.load`.
@@ -133,6 +136,7 @@ class ChoquetEstimator(BaseEstimator):
             raise ValueError(f'method="{self.method}" has no literal formulation. Use formulation="fast".')
         self._given_Cs()
         require_flag("monotone", self.monotone)
+        require_flag("verbose", self.verbose)
         if not is_positive(self.tol):
             raise ValueError(f"tol must be a positive number, not {self.tol!r}.")
         require_count("max_iter", self.max_iter)
@@ -146,6 +150,7 @@ class ChoquetEstimator(BaseEstimator):
             tol=float(self.tol),
             max_iter=int(self.max_iter),
             seed=seed_from(self.random_state),
+            verbose=bool(self.verbose),
         )
 
     def _form(self) -> Form:

@@ -73,6 +73,7 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         missing: str = "error",
         constraints: ConstraintsLike = (),
         class_weight: ClassWeight = None,
+        verbose: bool = False,
     ) -> None:
         super().__init__(
             method, C, monotone, max_order, formulation, backend, scaler, tol, max_iter, random_state
@@ -81,6 +82,7 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         self.terms = terms
         self.missing = missing
         self.constraints = constraints
+        self.verbose = verbose
         self.class_weight = class_weight
 
     def fit(

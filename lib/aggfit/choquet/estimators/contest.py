@@ -14,6 +14,7 @@ from aggfit.choquet.estimators.training.classes import ordered_classes
 from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
 from aggfit.core.inputs import criteria_table, one_or_many, target_vector
 from aggfit.core.parameters import require_count, require_fraction
+from aggfit.core.progress import progress
 from aggfit.evaluation.folds import MIN_ROWS, TableFolds
 from aggfit.evaluation.heldout import Errors
 from aggfit.evaluation.ranking import Ranking, group_codes
@@ -93,12 +94,14 @@ class Contest:
 
     def _errors_of(self, **changes: object) -> Errors:
         def predictions(k: int, rows: Bools) -> Floats:
-            variant = clone(self.estimator).set_params(**changes)
+            variant = clone(self.estimator).set_params(verbose=False, **changes)
             variant.fit(self.table[~rows], self.y[~rows], groups=self.folds.ranking.group[~rows])
             self.largest_order = max(self.largest_order, variant.model_.members.sum(axis=1).max())
+            tick()
             return variant.predict(self.table[rows]) if self.regresses else variant.model_(self.table[rows])
 
-        return self._judge(predictions)
+        with progress("Testing", self.estimator.verbose, unit="fits", total=len(self.folds.held_out)) as tick:
+            return self._judge(predictions)
 
     def _judge(self, predictions: Callable[[int, Bools], Floats]) -> Errors:
         with quiet_about_range():

@@ -61,6 +61,8 @@ class ChoquetRanker(ChoquetEstimator):
         score; that implies `monotone`. "average" takes it for a value that nobody recorded.
     constraints : list of Importance and Interaction
         What is known beforehand. They hold exactly in the model.
+    verbose : bool
+        Whether to show the progress of a fit.
 
     Attributes
     ----------

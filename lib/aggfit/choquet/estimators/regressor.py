@@ -61,6 +61,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         terms: str = "min",
         missing: str = "error",
         constraints: ConstraintsLike = (),
+        verbose: bool = False,
     ) -> None:
         super().__init__(
             method, C, monotone, max_order, formulation, backend, scaler, tol, max_iter, random_state
@@ -69,6 +70,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         self.terms = terms
         self.missing = missing
         self.constraints = constraints
+        self.verbose = verbose
         self.fit_intercept = fit_intercept
 
     def fit(self, X: TableLike, y: VectorLike, *, groups: VectorLike | None = None) -> Self:

@@ -1,7 +1,7 @@
 """What every learner takes and returns: `(examples, Cs, settings) → fits`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Settings:
     seed: int = 0
     max_terms: int | None = None
     """The search keeps to this on comparisons, unless the constraints need more."""
+    verbose: bool = False
+
+    def quiet(self) -> "Settings":
+        """For one fit of many, such as a fold's. They share a progress bar, and draw none of their own."""
+        return replace(self, verbose=False)
 
 
 @dataclass(frozen=True, kw_only=True)

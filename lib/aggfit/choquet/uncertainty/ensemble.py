@@ -29,7 +29,7 @@ from aggfit.choquet.uncertainty.questions import Answered, most_informative
 from aggfit.choquet.uncertainty.resampling import fit_resampled
 from aggfit.core.arrays import Floats, Integers, RandomStateLike, TableLike, VectorLike
 from aggfit.core.inputs import criteria_index, target_vector, weight_vector
-from aggfit.core.parameters import require_count, require_fraction, seed_from
+from aggfit.core.parameters import require_count, require_flag, require_fraction, seed_from
 from aggfit.evaluation.ranking import require_one_per_pair, share_in_order
 from aggfit.plots import plot_importances
 from aggfit.scaling.scaler import record_criteria
@@ -52,6 +52,8 @@ class ChoquetEnsemble(BaseEstimator):
         Seeds the samples. None acts as 0.
     n_jobs : int, optional
         joblib's number of workers. It doesn't change the result.
+    verbose : bool
+        Whether to show the progress of the first fit, and then of the samples.
 
     Attributes
     ----------
@@ -76,6 +78,8 @@ class ChoquetEnsemble(BaseEstimator):
     __metadata_request__fit: ClassVar = {"groups": True}
     __metadata_request__score: ClassVar = {"groups": True}
 
+    verbose = False  # for an ensemble that was pickled before it had this parameter
+
     def __init__(
         self,
         ranker: Estimator | None = None,
@@ -83,11 +87,13 @@ class ChoquetEnsemble(BaseEstimator):
         random_state: RandomStateLike = None,
         *,
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.ranker = ranker
         self.n_models = n_models
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.verbose = verbose
 
     def fit_pairs(
         self,
@@ -408,12 +414,14 @@ class ChoquetEnsemble(BaseEstimator):
             kinds = "a ChoquetRanker, a ChoquetRegressor, a ChoquetClassifier or None"
             raise ValueError(f"ranker must be {kinds}, not {self.ranker!r}.")
         require_count("n_models", self.n_models)
+        require_flag("verbose", self.verbose)
         if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
             raise ValueError(f"n_jobs must be None, a number of workers or -1 for all, not {self.n_jobs!r}.")
         return ChoquetRanker(method="search") if self.ranker is None else clone(self.ranker)
 
     def _fit(self, ranker: Estimator, training: Training, settings: Settings) -> None:
         seed = seed_from(self.random_state)
+        settings = replace(settings, verbose=settings.verbose or bool(self.verbose))
         U, settings = ranker._fit(training, settings)
         settings = replace(settings, seed=seed)
         examples, sources = training.to_resample(U, seed)

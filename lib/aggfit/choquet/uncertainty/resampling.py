@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.table import learn
-from aggfit.core.arrays import Floats, Integers
+from aggfit.core.arrays import Integers
+from aggfit.core.progress import fit_each
 from aggfit.evaluation.bootstrap import Sources
 
 
@@ -18,12 +18,13 @@ def fit_resampled(
     """The fits, and how often each saw each source. All is drawn here, so `n_jobs` changes nothing."""
     rng = np.random.default_rng(settings.seed)
     samples = [(sources.draw(rng), int(rng.integers(2**32))) for _ in range(n_models)]
-    fits = Parallel(n_jobs)(
-        delayed(_fit)(examples, examples.weight * sources.repeats(times), C, replace(settings, seed=seed))
-        for times, seed in samples
-    )
+    arguments = [
+        (examples, sources, times, C, replace(settings.quiet(), seed=seed)) for times, seed in samples
+    ]
+    fits = fit_each(_fit, arguments, "Resampling", settings.verbose, n_jobs)
     return fits, [times for times, _ in samples]
 
 
-def _fit(examples: Examples, weight: Floats, C: float, settings: Settings) -> Fit:
+def _fit(examples: Examples, sources: Sources, times: Integers, C: float, settings: Settings) -> Fit:
+    weight = examples.weight * sources.repeats(times)
     return learn(replace(examples, weight=weight), [C], settings)[0]

@@ -12,6 +12,7 @@ from aggfit.choquet.estimators.utilities.smooth import Cells, Held, SmoothStep
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.table import learn
 from aggfit.core.arrays import Floats
+from aggfit.core.progress import Tick, progress
 from aggfit.scaling.curves import Curve, apply_curves
 
 _MAX_ROUNDS = 4
@@ -70,10 +71,15 @@ class Utilities:
 
     def learn(self, C: float, settings: Settings) -> Fit:
         """The masses, fitted to the utilities as this leaves them."""
+        with progress("Fitting", settings.verbose, unit="rounds") as tick:
+            return self._alternate(C, settings, tick)
+
+    def _alternate(self, C: float, settings: Settings, tick: Tick) -> Fit:
         rows = self.for_the_learner()
         for rounds_left in reversed(range(_MAX_ROUNDS)):
             examples = self.training.examples(rows)
             (fit,) = learn(examples, [C], settings)
+            tick()
             bends_curves = self.shapes and (fit.members.sum(axis=1) > 1).any()
             if not rounds_left or not (bends_curves or self.has_stable_gaps) or fit.learned_nothing(examples):
                 break

@@ -17,6 +17,7 @@ from aggfit.choquet.learners.penalised.problem import Monotone, Problem
 from aggfit.choquet.learners.penalised.ridge.signs import RidgeWithSigns
 from aggfit.choquet.learners.penalised.ridge.step import Ridge
 from aggfit.choquet.learners.penalised.ridge.working_set import Dual
+from aggfit.core.progress import Tick, progress
 
 _RIDGES = {
     Monotone.NOT: Ridge,
@@ -33,6 +34,7 @@ class Steps:
     Cs: list[float]
     branches: list[tuple[Masses, "Steps"]]
     """Where the values of C that branch off wait, with the masses that they go on from."""
+    tick: Tick
     k: int = 0
     """How many steps were taken."""
     dual: Dual | None = None
@@ -53,6 +55,7 @@ class Steps:
             self.branches.append((weighted_by, replace(self, Cs=self.Cs[:split], shared_ridge=ridge)))
             self.Cs = self.Cs[split:]
         self.k += 1
+        self.tick()
         return Masses(weighted_by.coalitions, values)
 
     def fits(self, last: Masses, converged: bool) -> dict[float, Fit]:
@@ -84,8 +87,9 @@ def for_each_C(loop: Loop, start: Masses, problem: Problem, Cs: list[float], set
     """The fits that `loop` would give if it ran from `start` once for each C."""
     fits: dict[float, Fit] = {}
     branches: list[tuple[Masses, Steps]] = []
-    branches.append((start, Steps(problem, Cs, branches)))
-    while branches:
-        m, steps = branches.pop()
-        fits |= steps.fits(*loop(m, steps, settings))
+    with progress("Ridge steps", settings.verbose, unit="steps") as tick:
+        branches.append((start, Steps(problem, Cs, branches, tick)))
+        while branches:
+            m, steps = branches.pop()
+            fits |= steps.fits(*loop(m, steps, settings))
     return [fits[C] for C in Cs]
