@@ -1,8 +1,11 @@
-"""Refuse work that cannot fit in memory, before it starts."""
+"""Refuse work that cannot fit in memory, and warn of work that takes most of it, before it starts."""
 
 import os
+import warnings
 from contextlib import suppress
 from pathlib import Path
+
+from aggfit.core.cost import CostWarning
 
 _ASSUMED_BYTES = 16 * 2**30  # where the system does not say
 
@@ -14,6 +17,9 @@ def require_memory(n_bytes: int, purpose: str, advice: str) -> None:
         raise ValueError(
             f"{purpose} needs {needed} of memory, and there are {available / 1e9:.0f} GB. {advice}"
         )
+    if n_bytes > available / 2:
+        amounts = f"{n_bytes / 1e9:,.1f} of the {available / 1e9:,.1f} GB"
+        warnings.warn(f"{purpose} needs {amounts} of memory. {advice}", CostWarning, stacklevel=2)
 
 
 def _memory_limit() -> int:

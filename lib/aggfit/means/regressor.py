@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from aggfit.backends import BACKENDS, Solver
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
+from aggfit.core.cost import MANY_MINUTES, warn_of_wait
 from aggfit.core.inputs import criteria_table, target_vector, weight_vector
 from aggfit.core.parameters import require_choice, require_count, require_flag, require_fraction, seed_from
 from aggfit.core.progress import fit_each
@@ -29,6 +30,8 @@ from aggfit.scaling.unseen import quiet_about_range
 _LP_BACKENDS = tuple(name for name in BACKENDS if name != "piqp")
 _REFIT_TOL = 1e-5
 """Resampling moves the weights far more than further digits, or further starting points, would."""
+_SECONDS_PER_CELL = 5e-7
+"""Of one fit, rounded from `make bench`."""
 
 
 class StableMeanRegressor(RegressorMixin, BaseEstimator):
@@ -231,6 +234,9 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         require_count("n_models", n_models, 2)
         require_flag("verbose", verbose)
         seeds = np.random.default_rng(seed_from(random_state)).integers(2**63, size=n_models)
+        if (seconds := n_models * _SECONDS_PER_CELL * criteria_table(X).size) >= MANY_MINUTES:
+            faster = ["a smaller n_models", "more cores, in joblib.parallel_config(n_jobs=-1)"]
+            warn_of_wait(f"A bootstrap of {n_models} fits", seconds, faster, stacklevel=3)
         whole = clone(self)
         problem = whole._fit(X, y)
         arguments = [(problem, seed, self.backend, self.tol, self.max_iter) for seed in seeds]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
@@ -17,6 +18,7 @@ from aggfit.choquet.capacity.terms import TERMS
 from aggfit.choquet.constraints.expert import Importance, Interaction, checked_constraints
 from aggfit.choquet.diagnostics import CriteriaWarning, NothingLearnedWarning, why_nothing_learned
 from aggfit.choquet.estimators.doubts import doubts
+from aggfit.choquet.estimators.forecast import warn_if_slow
 from aggfit.choquet.estimators.selection import choose_C
 from aggfit.choquet.estimators.training import Fold, Form, Training
 from aggfit.choquet.estimators.utilities.alternation import Utilities
@@ -166,6 +168,10 @@ class ChoquetEstimator(BaseEstimator):
             return None
         return positive_numbers(self.C, 'C must be "cv", a positive number or a list of them')
 
+    def _chooses_C(self, settings: Settings) -> bool:
+        Cs = self._given_Cs()
+        return LEARNERS[settings.method].takes_C and (Cs is None or len(set(Cs)) > 1)
+
     def _constrained(self, settings: Settings, training: Training) -> Settings:
         """With the constraints and the limit on terms, which both depend on the criteria."""
         families = checked_constraints(
@@ -179,9 +185,14 @@ class ChoquetEstimator(BaseEstimator):
         # Curves are more to read, so their formula is kept short.
         return replace(settings, constraints=families, max_terms=readable if training.form.curves else None)
 
-    def _fit(self, training: Training, settings: Settings) -> Learned:
-        """Choose C, learn the utilities and the masses, and set the fitted attributes."""
+    def _fit(self, training: Training, settings: Settings, n_models: int = 0) -> Learned:
+        """Choose C, learn the utilities and the masses, and set the fitted attributes.
+
+        `n_models` more fits will follow, in an ensemble.
+        """
         settings = self._constrained(settings, training)
+        raw_examples = training.examples(np.nan_to_num(training.X))
+        warn_if_slow(raw_examples, settings, chooses_C=self._chooses_C(settings), n_models=n_models)
         utilities = Utilities(training, settings.monotone)
         for message in doubts(training, utilities.for_the_learner()):
             warnings.warn(message, CriteriaWarning, stacklevel=3)

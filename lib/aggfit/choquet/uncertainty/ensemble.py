@@ -422,7 +422,7 @@ class ChoquetEnsemble(BaseEstimator):
     def _fit(self, ranker: Estimator, training: Training, settings: Settings) -> None:
         seed = seed_from(self.random_state)
         settings = replace(settings, verbose=settings.verbose or bool(self.verbose))
-        U, settings = ranker._fit(training, settings)
+        U, settings = ranker._fit(training, settings, self.n_models)
         settings = replace(settings, seed=seed)
         examples, sources = training.to_resample(U, seed)
         fits, draws = fit_resampled(examples, sources, ranker.C_ or 1.0, settings, self.n_models, self.n_jobs)
