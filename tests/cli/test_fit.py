@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from aggfit import StableMeanRegressor
 from aggfit_cli import __main__ as command
 from aggfit_cli.fit.findings import examine
 from aggfit_cli.fit.models import Recipe, fit
@@ -58,6 +60,7 @@ def test_the_example_gives_back_its_formula(flats):
     importances = flats.importances[["rent", "area", "commute", "light"]]
     np.testing.assert_allclose(importances, [0.3, 0.3, 0.3, 0.1], atol=0.04)
     assert flats.summary["held_out_error"] < 0.3
+    assert re.search(r"Most of all .*lower rent \(", flats.report) and "lower area (" not in flats.report
 
 
 def test_a_prediction_is_the_summarys_line_of_the_models_score(flats, survey):
@@ -77,6 +80,14 @@ def test_the_ladder_can_be_recomputed_from_the_files(flats, survey):
     rows = flats.predictions.rename(columns={"rating": "target"})
     assert flats.summary["held_out_misordered"] == pytest.approx(misordered(rows, "held_out_prediction"))
     assert len(flats.summary["ladder"]) == len(survey.summary["ladder"]) == 4
+
+
+def test_a_ladder_of_classes_can_be_recomputed_despite_ties_and_noise(fitted):
+    # Equal weights tie many rows, and a line through such classes may fall.
+    rows = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (45, 4)), columns=["a", "b", "c", "y"])
+    run = fitted(rows, "--target=y", "--higher=a,b,c")
+    for rung in run.summary["ladder"]:
+        assert rung["error"] == pytest.approx(misordered(run.held_out, rung["model"]))
 
 
 def test_an_estimate_lies_inside_its_interval(flats, survey):
@@ -248,6 +259,39 @@ def test_held_out_rows_are_not_learned_from(table, plan_of):
     best = table["y"].idxmax()
     table.loc[best, "y"] += 50
     assert held_out()[best] == before[best]
+
+
+def test_a_long_wait_is_told_once_and_in_flags(table, plan_of, monkeypatch, capsys):
+    monkeypatch.setattr("aggfit.choquet.estimators.forecast.MANY_MINUTES", 0)
+    monkeypatch.setattr("aggfit_cli.fit.messages._said", set())
+    examine(plan_of(table, max_order=1, resamples=2), Work())
+    (told,) = capsys.readouterr().err.splitlines()
+    assert "may take about" in told and "=" not in told
+    assert {"--max-order"} <= set(re.findall(r"--[a-z-]+", told)) <= set(command._options("fit"))
+
+
+def test_the_librarys_refusal_names_flags(plan_of):
+    rows = pd.DataFrame(np.random.default_rng(0).random((60, 41))).add_prefix("x")
+    with pytest.raises(ValueError, match=r"--max-order.*--method search"):
+        examine(plan_of(rows.rename(columns={"x40": "y"}), method="l1"), Work())
+
+
+def test_a_mean_that_stops_early_is_doubted(table, plan_of, monkeypatch):
+    monkeypatch.setattr("aggfit_cli.fit.mean.StableMeanRegressor", partial(StableMeanRegressor, max_iter=1))
+    rng = np.random.default_rng(0)
+    X = table[["a", "b", "c"]].mask(rng.random((40, 3)) < 0.2)
+    found = examine(plan_of(X.assign(y=table["y"]), family="mean", resamples=1), Work())
+    assert re.search(r"stopped before converging.*--ignore", "".join(map(str, found.doubts)))
+
+
+def test_criteria_that_never_meet_are_doubted(table, plan_of):
+    def doubted(rows):
+        found = examine(plan_of(rows, family="mean", resamples=1), Work())
+        return [doubt.subject for doubt in found.doubts if "never in a row" in doubt.decision]
+
+    rows = table.assign(c=table["c"][:20], a=table["a"][20:], b=table["b"][20:])
+    assert doubted(rows) == ["c"]
+    assert doubted(rows.assign(c=table["c"][:25])) == []
 
 
 def test_a_placeholder_is_not_reported_as_a_finding(fitted, table):

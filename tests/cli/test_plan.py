@@ -222,6 +222,14 @@ def test_a_code_is_a_gap_and_another_far_cell_is_only_named(table, plan_of):
     assert plan_of(table, use="a", gap_codes={"b": ["40"]}).table.count().tolist() == [40, 39, 40]
 
 
+def test_a_long_tail_is_doubted_until_its_advice_is_taken(table, plan_of):
+    rows = table.assign(a=10 ** (table["a"].rank() / 4))
+    assert re.search("a: most values lie in a sliver.*logarithm.*--use a", doubts(plan_of(rows)))
+    for settings in ({"bounds": {"a": [0, 10]}}, {"use": "a"}):
+        assert "sliver" not in doubts(plan_of(rows, **settings))
+    assert "sliver" not in doubts(plan_of(rows.assign(a=np.log(rows["a"]))))
+
+
 def test_a_wild_target_is_named_and_not_learned_from():
     plan = make_plan(INPUTS / "year_in_the_target.csv", {"target": "overall"})
     assert "overall: 2021 is read as a gap, in row 1." in doubts(plan)

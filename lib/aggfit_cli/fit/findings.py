@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
-from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.fit import certainty
 from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named
-from aggfit_cli.fit.models import Fitted, fit
+from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.testing import Tester, Trial
 from aggfit_cli.fit.trade_offs import trade_offs, usual_unit
 from aggfit_cli.fit.work import Work
@@ -82,7 +84,8 @@ def examine(plan: Plan, work: Work) -> Findings:
 
     gaps = None if recipe.gaps == "error" or (recipe.family == "mean" and not selection.rung) else recipe.gaps
     settings = replace(plan.settings, model=selection.rung, gaps=gaps, top=top, unit=unit)
-    choices = [*_cautions(plan, formula, tester, trials.get("as chosen")), *plan.choices, *selection.choices]
+    cautions = _cautions(plan, recipe, formula, tester, trials.get("as chosen"))
+    choices = [*cautions, *plan.choices, *selection.choices]
     return Findings(
         plan=replace(plan, settings=settings, choices=choices),
         selection=selection,
@@ -97,7 +100,9 @@ def examine(plan: Plan, work: Work) -> Findings:
     )
 
 
-def _cautions(plan: Plan, formula: Fitted, tester: Tester, held_out: Trial | None) -> list[Choice]:
+def _cautions(
+    plan: Plan, recipe: Recipe, formula: Fitted, tester: Tester, held_out: Trial | None
+) -> list[Choice]:
     doubts: list[Choice] = []
     recheck = f"Check the directions, and the target's: {flag('lower_is_better', 'COLUMN')}"
     if formula.nothing_learned:
@@ -105,7 +110,12 @@ def _cautions(plan: Plan, formula: Fitted, tester: Tester, held_out: Trial | Non
     elif held_out and held_out.in_order.mean > _NEARLY_A_COIN:
         doubts.append(Doubt("the fit", "little better than a coin", f"Do not rely on it. {recheck}"))
     if not formula.converged:
-        doubts.append(Doubt("the fit", "stopped before converging", f"Try {flag('method', 'search')}"))
+        easier = flag("ignore", "COLUMN") if recipe.method == "search" else flag("method", "search")
+        reason = f"A better formula may exist. For an easier fit: {easier}"
+        doubts.append(Doubt("the fit", "stopped before converging", reason))
+    if recipe.gaps == "stable" and (apart := _never_beside_the_others(plan)):
+        reason = f"So the rows can't say how much they weigh beside those. Or: {flag('gaps', 'average')}"
+        doubts.append(Doubt(some(apart), "never in a row with the other criteria", reason))
     if len(plan.lessons) < _ROWS_PER_CRITERION * len(plan.criteria):
         decision = f"{len(plan.lessons)} rows are few for {len(plan.criteria)} criteria"
         reason = f"Many formulas would fit them. Add rows, or: {flag('ignore', 'COLUMN')}"
@@ -114,3 +124,10 @@ def _cautions(plan: Plan, formula: Fitted, tester: Tester, held_out: Trial | Non
         reason = f"Each one's rows are spread over the folds. Check {flag('respondent', 'COLUMN')}"
         doubts.append(Doubt(plan.settings.respondent, "too few people to hold any out", reason))
     return doubts
+
+
+def _never_beside_the_others(plan: Plan) -> list[str]:
+    """The criteria outside the largest set that rows link together."""
+    filled = plan.X(plan.lessons).notna().astype(int)
+    _, part = connected_components((filled.T @ filled).to_numpy())
+    return filled.columns[part != np.bincount(part).argmax()].tolist()

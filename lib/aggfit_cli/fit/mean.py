@@ -15,7 +15,10 @@ _ROUND_FACTORS = (1, 100, 10, 0.01, 0.1)
 _ROUNDS = 20
 
 
-def fit_mean(plan: Plan, lessons: pd.DataFrame, scaler: CriteriaScaler | None, backend: str) -> Formula:
+def fit_mean(
+    plan: Plan, lessons: pd.DataFrame, scaler: CriteriaScaler | None, backend: str
+) -> tuple[Formula, bool]:
+    """Also returns whether the fit converged."""
     X = plan.X(lessons)
     y = plan.y(lessons)
     generator = plan.settings.generator
@@ -32,8 +35,11 @@ def fit_mean(plan: Plan, lessons: pd.DataFrame, scaler: CriteriaScaler | None, b
         _require_no_zero(seen.set_axis(lessons["row"]), generator)
         scaled = scaled.clip(lower=max(seen.min().min(), 1e-3 * high))
     solvers = "open" if backend == "piqp" else backend  # which solves no LP
-    model = StableMeanRegressor(generator, solvers, scaler).fit(X, scaled).model_
-    return Formula(model, plan.target.sign * float(intercept), plan.target.sign * float(scale))
+    regressor = StableMeanRegressor(generator, solvers, scaler).fit(X, scaled)
+    sign = plan.target.sign
+    return Formula(
+        regressor.model_, sign * float(intercept), sign * float(scale)
+    ), regressor.report_.converged
 
 
 def _change_of_unit(seen: pd.DataFrame, y: pd.Series, plan: Plan) -> tuple[float, float] | None:

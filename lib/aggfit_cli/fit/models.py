@@ -1,6 +1,5 @@
 """Fit one model to some of the lessons."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from aggfit.choquet.estimators.base import ChoquetEstimator
 from aggfit.choquet.model.outputs import Line
 from aggfit.scaling.curves import Curve
 from aggfit_cli.fit.mean import fit_mean
+from aggfit_cli.fit.messages import in_the_commands_words
 from aggfit_cli.formula import Formula
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.criteria import scaler_for
@@ -45,11 +45,10 @@ class Fitted(Formula):
 
 def fit(plan: Plan, recipe: Recipe, lessons: pd.DataFrame, curves_of: ChoquetModel | None = None) -> Fitted:
     """`curves_of` is a model whose curves are kept, so that only the masses are learned."""
-    # The plan has already said, in the command's own terms, what the library would warn of.
-    with warnings.catch_warnings(action="ignore"):
+    with in_the_commands_words():
         if recipe.family == "mean":
-            mean = fit_mean(plan, lessons, _scaler_of_a_mean(plan, lessons), recipe.backend)
-            return Fitted(mean.model, mean.intercept, mean.scale)
+            mean, converged = fit_mean(plan, lessons, _scaler_of_a_mean(plan, lessons), recipe.backend)
+            return Fitted(mean.model, mean.intercept, mean.scale, converged=converged)
 
         X = plan.X(lessons)
         # The search draws columns by their place, so a fixed order keeps the file's own from mattering.

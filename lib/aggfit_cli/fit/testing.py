@@ -13,6 +13,7 @@ from aggfit.evaluation.heldout import Errors
 from aggfit.evaluation.ranking import Ranking, group_codes
 from aggfit_cli.fit.models import Recipe, fit
 from aggfit_cli.fit.work import Work
+from aggfit_cli.formula import TIE_DECIMALS
 from aggfit_cli.plan import Plan
 
 _ONE_STANDARD_ERROR = 0.68
@@ -83,6 +84,7 @@ class Tester:
 
     def _judge(self, recipe: Recipe, predicted: pd.DataFrame, has_interactions: bool) -> Trial:
         y = self.plan.lessons["target"]
+        predicted = predicted.round({"score": TIE_DECIMALS})  # or the last bit would decide a tie
         in_order = replace(Errors.in_order(self.folds, predicted["score"].to_numpy()), folds=self.units)
         in_value = Errors.in_value(self.units, predicted["prediction"].to_numpy(), y.to_numpy())
         by_value = recipe.family in ("mean", "regressor")

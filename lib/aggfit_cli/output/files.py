@@ -100,12 +100,16 @@ def ranking(findings: Findings) -> pd.DataFrame:
 
 
 def held_out(findings: Findings) -> pd.DataFrame:
-    """The lessons, with their folds and each tested model's prediction."""
+    """The lessons, with their folds and what each tested model was judged by: a prediction, or a score."""
     trials = findings.selection.trials | {
         "chosen": findings.held_out,
         "unconstrained": findings.unconstrained,
     }
-    predicted = {name: trial.predicted["prediction"] for name, trial in trials.items() if trial}
+    predicted = {
+        name: trial.predicted["score" if trial.errors.of_pairs else "prediction"]
+        for name, trial in trials.items()
+        if trial
+    }
     return findings.plan.lessons.assign(fold=findings.folds, **predicted)
 
 

@@ -50,7 +50,9 @@ def what_counts(findings: Findings) -> str:
         return "No formula was found. The weights are a placeholder, not a finding."
     if np.ptp(values) < _SAME_IMPORTANCE:
         return f"All criteria count the same, {values.mean():.1%} each."
-    return f"Most of all {', '.join(f'{name} ({value:.0%})' for name, value in values.head(3).items())}."
+    lower = {c.name for c in findings.plan.criteria if c.direction == "lower" and not c.words}
+    first = [f"{'lower ' * (name in lower)}{name} ({value:.0%})" for name, value in values.head(3).items()]
+    return f"Most of all {', '.join(first)}."
 
 
 def quality(findings: Findings) -> list[str]:

@@ -167,7 +167,20 @@ def _cautions(plan: Plan) -> list[Choice]:
             decision = f"outside its bounds in {in_rows(plan.lessons['row'][outside.index])}"
             wider = flag("bounds", column.min(), column.max(), column=criterion.name)
             doubts.append(Doubt(criterion.name, decision, f"Those count as the nearest bound. Or: {wider}"))
+        if criterion.ends and criterion.name not in plan.settings.use:
+            doubts += _long_tail(column.clip(*criterion.ends))
     return doubts
+
+
+def _long_tail(column: pd.Series) -> list[Choice]:
+    if not cells.is_squeezed(column) or cells.far_values(column):  # a far cell has a doubt of its own
+        return []
+    name = str(column.name)
+    reason = (
+        "The model can hardly tell them apart, so the column may count for too little. Put its logarithm in "
+        f"the file instead. If only its extremes matter: {flag('use', name)}"
+    )
+    return [Doubt(name, "most values lie in a sliver of its range", reason)]
 
 
 def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> Settings:
