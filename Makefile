@@ -38,7 +38,7 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 	missing-data literal larger sensitivity extended beyond bench noisy-tables multilinear judgements site supplement audit pins oldest
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
-	$(EXECUTE) $(PAPERS) $(OPTIONS)
+	$(EXECUTE) $(PAPERS) --side-by-side $(OPTIONS)
 	$(EXECUTE) $(INDEX) --backend '$(BACKEND)' $(if $(IN_PLACE),--profile stored --output .,--profile '$(PROFILE)')
 	@$(if $(IN_PLACE),$(PYTHON) -m analysis.reporting.agreement,echo "This run is not compared with the committed results, which are full size.")
 	@echo "The verdicts are in $(if $(IN_PLACE),,build/$(PROFILE)/)figures/claims.md."

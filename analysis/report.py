@@ -17,6 +17,7 @@ from analysis.harness.files import write
 from analysis.harness.settings import load
 from analysis.reporting import figures, intervals, layout, overview
 from analysis.reporting.claims import HOW_TO_READ, Claim, as_table, entry, in_short, plot_name, show
+from analysis.reporting.tables import read_published
 from analysis.study import Study
 
 Findings = Mapping[str, Sequence[Claim]]
@@ -26,7 +27,11 @@ Findings = Mapping[str, Sequence[Claim]]
 def save_overview(study: Study, panels: Sequence[overview.Panel], sources: Iterable[Study]) -> Image:
     """Write figures/overview.png and .pdf, and return the picture for display."""
     stem = layout.stem(study.output, "overview")
-    figures.save(stem, overview.draw(panels), _backends(sources))
+    backend = _backends(sources)
+    published = [read_published(panel.name) for panel in panels]
+    for kind in ("png", "pdf"):
+        content = figures.render_once(overview.draw, panels, kind, backend, reads=published)
+        write(stem.with_suffix(f".{kind}"), content)
     return Image(stem.with_suffix(".png").read_bytes(), alt=layout.title("overview"))
 
 
@@ -61,7 +66,7 @@ def save_claims(study: Study, findings: Findings, sources: Iterable[Study], *, r
             plot = None
             if claim.intervals:  # a file, since git hosts don't show a picture held in the text
                 plot = f"{plot_name(paper, place)}.png"
-                write(folder / plot, figures.render(intervals.draw(claim.intervals), "png", backend))
+                write(folder / plot, figures.render_once(intervals.draw, claim.intervals, "png", backend))
                 unused.discard(folder / plot)
             parts.append(entry(claim, plot))
     write(folder / "claims.md", "\n\n".join(parts) + "\n")

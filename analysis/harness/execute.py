@@ -5,19 +5,30 @@ import os
 import re
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import nbformat
 import papermill
 from nbclient.exceptions import DeadKernelError
 
 from analysis import BUILD
+from analysis.harness import CACHE, CACHED_ONLY, NotCachedError
 from analysis.harness.files import write
 from analysis.harness.kernel import AsyncOwnKernel
 from analysis.harness.parameters import assigned, given, parameter_parser
 from analysis.harness.settings import require_known
+
+_KERNEL_OPTIONS = [
+    "--log-level=CRITICAL",  # else shutting down can log a KeyboardInterrupt
+    # Searching the imported packages for garbage, on the way and at the exit, takes a second in each kernel.
+    "--IPKernelApp.exec_lines=import atexit, gc; gc.set_threshold(100_000); atexit.register(gc.freeze)",
+]
+_MOST_KERNELS = 4
+"""Each takes some hundreds of megabytes."""
 
 
 def declared(notebook: Path) -> list[str]:
@@ -42,7 +53,7 @@ def execute(notebook: Path, destination: Path, parameters: Mapping[str, Any]) ->
         progress_bar=False,
         request_save_on_cell_execute=False,
         stderr_file=_Progress(),
-        extra_arguments=["--log-level=CRITICAL"],  # else shutting down can log a KeyboardInterrupt
+        extra_arguments=_KERNEL_OPTIONS,
         kernel_manager_class=AsyncOwnKernel,
     )
     write(destination, nbformat.writes(_without_run_details(executed)) + "\n")
@@ -62,6 +73,8 @@ def _without_run_details(notebook: nbformat.NotebookNode) -> nbformat.NotebookNo
     """Papermill records dates, durations and paths, which would differ on every run."""
     notebook.metadata.pop("papermill", None)
     for cell in notebook.cells:
+        if "injected-parameters" in cell.metadata.get("tags", []):
+            cell.id = "injected-parameters"
         for key in ("papermill", "execution"):
             cell.metadata.pop(key, None)
         if not cell.metadata.get("tags"):
@@ -69,33 +82,86 @@ def _without_run_details(notebook: nbformat.NotebookNode) -> nbformat.NotebookNo
     return notebook
 
 
+class _Run(NamedTuple):
+    notebook: Path
+    destination: Path
+    parameters: dict[str, Any]
+
+
+def _execute_and_say(run: _Run) -> None:
+    start = time.monotonic()
+    execute(*run)
+    in_place = run.destination == run.notebook
+    saved = "refreshed" if in_place else f"executed as {os.path.relpath(run.destination)}"
+    print(f"{run.notebook} {saved} in {time.monotonic() - start:.0f} s", flush=True)
+
+
+def _finishes_from_the_cache(run: _Run) -> bool:
+    """For a worker process, whose kernel inherits its variables."""
+    os.environ[CACHED_ONLY] = "1"
+    with _explaining_failure(run.notebook):
+        try:
+            _execute_and_say(run)
+        except papermill.PapermillExecutionError as error:
+            if error.ename != NotCachedError.__name__:
+                raise
+            return False
+    return True
+
+
+def _execute_cached(runs: list[_Run], jobs: int | None) -> list[_Run]:
+    """Run side by side the notebooks whose trials are all cached, and return the others.
+
+    Those must run one at a time, because their trials use every core and some are timed.
+    """
+    workers = min(jobs or os.cpu_count() or 1, len(runs), _MOST_KERNELS)
+    if workers < 2 or not CACHE.is_dir():
+        return runs
+    with ProcessPoolExecutor(workers) as pool:
+        finished = list(pool.map(_finishes_from_the_cache, runs))
+    return [run for run, is_done in zip(runs, finished, strict=True) if not is_done]
+
+
+@contextmanager
+def _explaining_failure(subject: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError, papermill.PapermillExecutionError) as error:
+        sys.exit(f"{subject}: {error}")
+    except DeadKernelError:
+        sys.exit(
+            f"{subject}: the kernel died, perhaps for lack of memory. Finished trials are kept: "
+            "run the same command to resume, with fewer JOBS if memory was short."
+        )
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. Finished trials are kept: run the same command to resume.")
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = parameter_parser("analysis.execute", "Execute notebooks.")
     parser.add_argument("notebooks", nargs="+", type=Path)
     parser.add_argument("--refresh", action="store_true", help="run with the defaults and save in place")
+    parser.add_argument(
+        "--side-by-side", action="store_true", help="first run, together, those whose trials are all cached"
+    )
     options = parser.parse_args(arguments)
     common = given(options)
     if options.refresh and (common or options.own):
         parser.error("--refresh takes no parameters: a saved notebook shows its own defaults")
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
+    runs = []
     for notebook in options.notebooks:
-        start = time.monotonic()
-        copy = BUILD / "notebooks" / (options.profile or "stored") / notebook.name
-        try:
+        with _explaining_failure(notebook):
             parameters = {name: common[name] for name in declared(notebook) if name in common}
-            execute(notebook, notebook if options.refresh else copy, parameters | dict(options.own))
-        except (ValueError, OSError, papermill.PapermillExecutionError) as error:
-            sys.exit(f"{notebook}: {error}")
-        except DeadKernelError:
-            sys.exit(
-                f"{notebook}: the kernel died, perhaps for lack of memory. Finished trials are kept: "
-                "run the same command to resume, with fewer JOBS if memory was short."
-            )
-        except KeyboardInterrupt:
-            sys.exit("Interrupted. Finished trials are kept: run the same command to resume.")
-        saved = "refreshed" if options.refresh else f"executed as {os.path.relpath(copy)}"
-        print(f"{notebook} {saved} in {time.monotonic() - start:.0f} s", flush=True)
+        copy = BUILD / "notebooks" / (options.profile or "stored") / notebook.name
+        runs.append(_Run(notebook, notebook if options.refresh else copy, parameters | dict(options.own)))
+    if options.side_by_side:
+        with _explaining_failure("Running the notebooks side by side"):
+            runs = _execute_cached(runs, options.jobs)
+    for run in runs:
+        with _explaining_failure(run.notebook):
+            _execute_and_say(run)
 
 
 if __name__ == "__main__":

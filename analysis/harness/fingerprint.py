@@ -5,9 +5,12 @@ It covers all of `aggfit`, and all of `analysis` and of a trial's own package ex
 
 import ast
 import hashlib
+import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+
+from analysis.harness.files import remembered
 
 PRESENTATION = {"claims", "figures", "plots", "tables", "reporting", "site", "own_data"}
 """Outside `aggfit`, files and folders with these names don't count. No trial may compute with them."""
@@ -15,8 +18,14 @@ PRESENTATION = {"claims", "figures", "plots", "tables", "reporting", "site", "ow
 
 def fingerprint(module: str) -> str:
     """Changes with the code behind this module's trials, but not with comments, docstrings or layout."""
-    code = [(name, _bare(path.read_bytes())) for name, path in sorted(computing_files(module).items())]
-    return hashlib.sha256(repr(code).encode()).hexdigest()[:16]
+    sources = [(name, path.read_bytes()) for name, path in sorted(computing_files(module).items())]
+
+    def hash_of_the_bare_code() -> bytes:
+        code = [(name, _bare(source)) for name, source in sources]
+        return hashlib.sha256(repr(code).encode()).hexdigest()[:16].encode()
+
+    # Parsing every file would take each notebook a second.
+    return remembered("fingerprints", (sys.version, sources), hash_of_the_bare_code).decode()
 
 
 def computing_files(module: str) -> dict[str, Path]:

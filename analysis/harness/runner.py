@@ -18,8 +18,7 @@ from joblib import Parallel, cpu_count, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from analysis import BUILD
-from analysis.harness import provenance
+from analysis.harness import CACHE, CACHED_ONLY, NotCachedError, provenance
 from analysis.harness.files import write
 from analysis.harness.fingerprint import fingerprint
 
@@ -27,8 +26,6 @@ Task = dict[str, Any]
 Trial = Callable[..., dict[str, Any] | list[dict[str, Any]]]
 Record = dict[str, Any]
 """A finished trial: its `task`, its `rows`, and the `machine`, `versions`, `commit` and `code` behind it."""
-
-CACHE = BUILD / "cache"
 
 
 def grid(**settings: Any) -> list[Task]:
@@ -59,6 +56,8 @@ def run_trials(
     paths = [folder / name / f"{_key(task, backend, code)}.json" for task in tasks]
     records = {path: _read(path) for path in paths}
     todo = {path: task for path, task in zip(paths, tasks, strict=True) if records[path] is None}
+    if todo and os.environ.get(CACHED_ONLY):
+        raise NotCachedError(name)
     if todo:
         costs = {path: cost(task) if cost else 1.0 for path, task in todo.items()}
         origin = {"commit": provenance.commit(), "code": code}

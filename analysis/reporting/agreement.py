@@ -11,11 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from analysis import ROOT
-from analysis.reporting import layout
-from analysis.reporting.claims import LEVEL
+from analysis.reporting import LEVEL, layout
 
 DOWNLOADED = ".downloaded"
 """Where make copies figures/*.csv before it first overwrites them, in a folder with no git history."""
@@ -54,7 +53,7 @@ def compare(old: pd.DataFrame, new: pd.DataFrame) -> tuple[str, str]:
     same = np.isclose(old[measures], new[measures], rtol=_ROUNDING, atol=0, equal_nan=True)
     if same.all():
         return IDENTICAL, ""
-    spread = stats.t.ppf((1 + LEVEL) / 2, old["trials"] - 1) * old["sd"] / np.sqrt(old["trials"])
+    spread = stdtrit(old["trials"] - 1, (1 + LEVEL) / 2) * old["sd"] / np.sqrt(old["trials"])
     moved = (new["reproduced"] - old["reproduced"]).abs()
     excess = (moved - spread.fillna(0)).fillna(np.inf)  # a cell that only one side has is furthest
     excess = excess[(excess > 0) & ~same[:, 0]]

@@ -9,11 +9,11 @@ from IPython.display import Markdown
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from analysis.reporting.figures import inline
+from analysis.reporting import LEVEL
+from analysis.reporting.figures import inline, render_once
 from analysis.reporting.intervals import FAILS, HOLDS, INCONCLUSIVE, Case, Intervals, draw
 from analysis.reporting.tables import number
 
-LEVEL = 0.95
 FAST = "fast formulation"
 """In a claim's text, this marks one that is judged on our programs and not on the paper's."""
 MARKS = {HOLDS: "✓", FAILS: "✗", INCONCLUSIVE: "?"}
@@ -125,7 +125,10 @@ def as_table(claims: Iterable[Claim]) -> pd.DataFrame:
 
 def show(claims: Iterable[Claim]) -> Markdown:
     """Each claim's verdict, sentence and plot, with the evidence behind a fold."""
-    entries = [entry(claim, inline(draw(claim.intervals)) if claim.intervals else None) for claim in claims]
+    entries = []
+    for claim in claims:
+        plot = inline(render_once(draw, claim.intervals, "png")) if claim.intervals else None
+        entries.append(entry(claim, plot))
     return Markdown("\n\n".join(entries))
 
 

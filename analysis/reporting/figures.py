@@ -1,20 +1,24 @@
 """One style for every figure, and files that are the same on every run."""
 
 from base64 import b64encode
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
+from typing import TypeVar
 
+import joblib
 import matplotlib as mpl
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from analysis.harness.files import write
+from analysis.harness.files import remembered, write
 
 # Okabe and Ito's palette, which survives the common kinds of colour blindness.
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#F0E442"]
 MARKERS = ["o", "s", "^", "D", "v", "P", "X", "*"]
 
 _CLEARED = {"pdf": ("CreationDate", "Creator", "Producer"), "png": ("Software",)}
+Data = TypeVar("Data")
 
 
 def use_style() -> None:
@@ -48,6 +52,21 @@ def render(figure: Figure, kind: str, backend: str | None = None) -> bytes:
     return content.getvalue()
 
 
-def inline(figure: Figure) -> str:
-    """The address of an image that holds the figure itself."""
-    return f"data:image/png;base64,{b64encode(render(figure, 'png')).decode()}"
+def render_once(
+    draw: Callable[[Data], Figure], data: Data, kind: str, backend: str | None = None, *, reads: object = None
+) -> bytes:
+    """`render(draw(data))`, from the cache if the data, the style and the code of this folder are unchanged.
+
+    `draw` must be of this folder. `reads` is whatever else it shows.
+    """
+    code = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    style = {name: mpl.rcParams[name] for name in mpl.rcParams if not name.startswith("backend")}
+    drawing = (draw.__module__, draw.__name__, joblib.hash((data, reads)))
+    inputs = (drawing, kind, backend, code, style, mpl.__version__)
+    return remembered("figures", inputs, lambda: render(draw(data), kind, backend))
+
+
+def inline(picture: Figure | bytes) -> str:
+    """The address of an image that holds the figure, or the PNG, itself."""
+    png = picture if isinstance(picture, bytes) else render(picture, "png")
+    return f"data:image/png;base64,{b64encode(png).decode()}"

@@ -1,3 +1,5 @@
+import os
+import re
 import sys
 
 import nbformat
@@ -58,3 +60,34 @@ def test_a_dead_kernel_gives_a_message(notebook):
     nbformat.write(new_notebook(cells=[new_code_cell("import os; os._exit(1)")]), notebook)
     with pytest.raises(SystemExit, match=r"essay\.ipynb: the kernel died"):
         execute.main([str(notebook)])
+
+
+def test_a_second_run_writes_the_same_notebook(notebook, tmp_path):
+    copies = [tmp_path / "first.ipynb", tmp_path / "second.ipynb"]
+    for copy in copies:
+        execute.execute(notebook, copy, {"tol": 2})
+    assert copies[0].read_text() == copies[1].read_text()
+
+
+def test_only_notebooks_with_no_trial_to_compute_run_side_by_side(notebook, tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr(execute, "CACHE", tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    (tmp_path / "mine.py").write_text("def trial(backend): return {'answer': 42}")
+    computing = notebook.with_stem("computing")
+    content = nbformat.read(notebook, 4)
+    content.cells[-1].source = (
+        "import mine, pathlib; from analysis.harness.runner import run_trials\n"
+        "run_trials(mine.trial, [{}], backend='open', folder=pathlib.Path('trials'))[0]['rows']"
+    )
+    nbformat.write(content, computing)
+
+    execute.main([str(computing), str(notebook), "--side-by-side", "--jobs", "2"])
+    finished = re.findall(r"(\w+)\.ipynb executed", capfd.readouterr().out)
+    assert finished == ["essay", "computing"]
+    assert "'answer': 42" in (tmp_path / "build/notebooks/stored/computing.ipynb").read_text()
+
+
+def test_a_failure_side_by_side_names_its_notebook(notebook, tmp_path, monkeypatch):
+    monkeypatch.setattr(execute, "CACHE", tmp_path)
+    with pytest.raises(SystemExit, match=r"(?s)essay\.ipynb: .*ZeroDivisionError"):
+        execute.main([str(notebook), str(notebook), "--side-by-side", "--jobs", "2", "-p", "tol=0"])
