@@ -134,7 +134,7 @@ def _read_like_the_fit(saved: Saved, data: Path, flags: Given) -> tuple[Source, 
             pass  # the plain reading names any real fault
     source = read(data, plain)
     if absent := _absent(saved, source.table):
-        raise ValueError(
+        raise source.refusal(
             f"{data} has no column {some(absent, 20)}. Its columns are {some(source.table, 20)}."
         )
     return source, plain
@@ -174,7 +174,7 @@ def _without_stray_words(table: pd.DataFrame, wanted: list[str], data: Path, opt
     again = read(data, options | {"missing": [*options["missing"], *words]})
     for name in mixed:
         if not is_numeric_dtype(again.table[name]):
-            raise ValueError(again.unread.get(name, f"{data}: column {name!r} must hold numbers."))
+            raise again.refusal(again.unread.get(name, f"{data}: column {name!r} must hold numbers."))
     return table.drop(columns=mixed).join(again.table[mixed])[table.columns]
 
 

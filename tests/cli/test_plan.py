@@ -150,6 +150,7 @@ def test_ordered_words(name, target, column, order):
             "Satisfied",
             "Very satisfied",
         ],
+        ["Very unsatisfied", "Unsatisfied", "Neutral", "Satisfied", "Very satisfied"],
         ["1 - Poor", "2 - Fair", "3 - Good"],
         ["none", "<2", "2", "10", "more"],
         ["2", "3", "4", "5more"],
@@ -236,8 +237,9 @@ def test_a_wild_target_is_named_and_not_learned_from():
     assert plan.lessons["target"].max() <= 5
 
 
-def test_numbers_beside_no_opinion_stay_numbers(table, plan_of):
-    marks = (table["a"] * 5).astype(int).astype(str).mask(table.index < 6, "No opinion")
+@pytest.mark.parametrize("answer", ["No opinion", "Does not apply"])
+def test_numbers_beside_no_opinion_stay_numbers(table, plan_of, answer):
+    marks = (table["a"] * 5).astype(int).astype(str).mask(table.index < 6, answer)
     assert plan_of(table.assign(a=marks)).table["a"].max() == 4
 
 
@@ -322,6 +324,14 @@ def test_mistakes(table, plan_of, settings, message):
     with pytest.raises(ValueError, match=message) as raised:
         plan_of(table.assign(colour=["red", "green"] * 20), **settings)
     assert not re.search(r"Scaler|Choquet|Importance\(|\w=", str(raised.value))
+
+
+def test_a_refusal_tells_of_the_misreading_behind_it(table, tmp_path):
+    marks = [f"{1 + row % 7},{1 + row % 9}" for row in table.index]  # decimals, or lists of choices
+    table.assign(y=marks).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(ValueError, match=r"'y' was read as text.*--decimal ,"):
+        make_plan(tmp_path / "t.xlsx", {"target": "y"})
+    assert make_plan(tmp_path / "t.xlsx", {"target": "y", "decimal": ","}).lessons["target"].iloc[1] == 2.2
 
 
 def test_too_few_rows(table, plan_of):

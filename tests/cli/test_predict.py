@@ -86,6 +86,12 @@ def test_a_lacking_column_is_named(run, flats, predicted):
         predicted(run.folder, flats.drop(columns="rent"))
 
 
+def test_decimals_that_were_taken_for_lists_get_their_flag(run, flats, predicted, tmp_path):
+    flats[:3].assign(rent=["7,5", "8,2", "9,1"], y=1).to_excel(tmp_path / "new.xlsx", index=False)
+    with pytest.raises(ValueError, match=r"'rent' must hold numbers.*--decimal ,"):
+        predicted(run.folder, tmp_path / "new.xlsx")
+
+
 def test_a_lone_model_keeps_its_units(run, flats, predicted, tmp_path, capsys):
     shutil.copy(run.folder / "model.json", tmp_path)
     np.testing.assert_allclose(

@@ -81,6 +81,13 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
     check(given)
     check(flags)
     source = read(Path(data), given | flags)
+    try:
+        return _plan_of(source, Path(data), given, flags)
+    except ValueError as error:
+        raise source.refusal(str(error)) from error
+
+
+def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
     choices = list(source.remarks)
     if source.encoding:
         choices.append(Choice("the file", f"read as {source.encoding}", "If not: --encoding NAME"))
@@ -101,7 +108,7 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
         settings = replace(settings, unit="")
     criteria, on_one_scale = with_shared_scale(criteria, settings)
     plan = Plan(
-        source=Path(data),
+        source=path,
         as_read=as_read,
         table=table,
         groups=groups,

@@ -24,6 +24,7 @@ _CLASHES = {
     "levels": ("bounds",),
 }
 """No column can be in a setting and in one of those listed with it."""
+_MOST_REMARKS = 3
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,15 @@ class Source:
     """Why each of these columns could only be kept as text. It matters only if the column is needed."""
     encoding: str | None
     remarks: list[Choice]
+
+    def refusal(self, message: str) -> ValueError:
+        """With the remarks, since a misread column often lies behind a later fault."""
+        reasons = [remark.reason for remark in self.remarks[:_MOST_REMARKS]]
+        if not reasons:
+            return ValueError(message)
+        return ValueError(
+            f"{message.rstrip('.')}. But first check how the file was read: {' '.join(reasons)}"
+        )
 
 
 def read(path: Path, given: Mapping[str, Any]) -> Source:

@@ -31,15 +31,15 @@ _SCALES = (
     "disagree, neutral, agree",
     "strongly disagree, disagree/somewhat disagree, neutral, agree/somewhat agree, strongly agree",
     "strongly disagree, disagree, somewhat disagree, neutral, somewhat agree, agree, strongly agree",
-    "very dissatisfied, dissatisfied/somewhat dissatisfied, neutral, satisfied/somewhat satisfied, "
-    "very satisfied",
+    "very dissatisfied/very unsatisfied, dissatisfied/unsatisfied/somewhat dissatisfied, neutral, "
+    "satisfied/somewhat satisfied, very satisfied",
     "very unlikely, unlikely, neutral, likely, very likely",
     "never, rarely/seldom, sometimes, often/usually, always",
     "--, -, 0/o, +, ++",
 )
 _SHORT_FOR = {"med": "medium", "acc": "acceptable", "unacc": "unacceptable", "okay": "ok"}
 _NO_ANSWER = re.compile(
-    r"(i )?(do|did|can|have)(n?'?t| ?not) .+|prefer not .+|not (sure|applicable|used|rated|stated)"
+    r"(i )?(do|does|did|can|have)(n?'?t| ?not) .+|prefer not .+|not (sure|applicable|used|rated|stated)"
     r"|no (opinion|answer|idea|response)|unsure|unknown|refused|dk"
 )
 _AMOUNT = re.compile(
