@@ -10,12 +10,12 @@ from typing import Any
 
 from analysis import ROOT
 from analysis.benchmarks import peers, report, store, workloads
-from analysis.benchmarks.cases import CASES, make_all
+from analysis.benchmarks.cases import CASES, IN_A_CLONE
 from analysis.harness import provenance
 from analysis.harness.fingerprint import fingerprint
 
 DEFAULT = [*CASES, *peers.PEERS, *peers.OURS]
-KNOWN = [*DEFAULT, "make_all"]
+KNOWN = [*DEFAULT, *IN_A_CLONE]
 
 
 def measure(case: str, root: Path) -> Iterator[dict[str, Any]]:
@@ -28,7 +28,7 @@ def measure(case: str, root: Path) -> Iterator[dict[str, Any]]:
         reached = stored.loc[stored["case"].isin(peers.PEERS) & (stored["stopped"] == ""), "n"]
         yield from peers.climb(peers.OURS[case], range(peers.SIZES[0], int(max([8, *reached])) + 1))
     else:
-        yield make_all()
+        yield IN_A_CLONE[case]()
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -36,7 +36,7 @@ def main(arguments: list[str] | None = None) -> None:
         prog="python -m analysis.benchmarks", epilog=f"Cases: {', '.join(KNOWN)}."
     )
     parser.add_argument(
-        "cases", nargs="*", help="names, or patterns such as 'n2*'; by default all but make_all"
+        "cases", nargs="*", help="names, or patterns such as 'n2*'; by default all but 'make_*'"
     )
     parser.add_argument(
         "--output", type=Path, default=ROOT, help="where data/results and figures are written"

@@ -13,7 +13,7 @@ def targets(verdicts: pd.DataFrame) -> Figure:
     """Each measurement as a share of its limit."""
     shown = verdicts[np.isfinite(verdicts["limit"]) & verdicts["measured"].notna()].reset_index(drop=True)
     shares = shown["measured"] / shown["limit"]
-    figure = Figure(figsize=(8, 4.6))
+    figure = Figure(figsize=(8, 1.2 + 0.22 * len(shown)))
     ax = figure.subplots()
     ax.hlines(shown.index, shares, 1, color="0.8", zorder=1)
     ax.axvline(1, color="black", linewidth=1)

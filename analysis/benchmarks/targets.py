@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from analysis.benchmarks.peers import OURS, PEERS
 
 TOLERANCE = 1e-6  # the largest violation of a monotonicity constraint that counts as none
 PEER_SPEED_UP = 100
+_NOT_RUN = "not run"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,21 @@ def _memory(work: str, case: str, limit: float) -> Target:
     return Target(work, case, limit, "GB", quantity="gigabytes")
 
 
+def _at(learner: str, n: int) -> str:
+    """The name, as a case, of one fit in the comparison with the peers."""
+    return f"{learner}, n = {n}"
+
+
+_SIZES = range(4, 13)
+_RIVALS = {"pyfmtools' best": ["pyfmtools", "pyfmtools_maxitive"], "the fastest peer": list(PEERS)}
+
+
+def _against(rival: str, work: str, learner: str, n: int, limit: float) -> Target:
+    return Target(_at(work, n), _at(learner, n), limit, f"× {rival}", _at(rival, n))
+
+
 _DENSE = "× the dense product"
+_BOOSTING = "× boosting"
 TARGETS = [
     Target("Algorithm 1, n = 20, p = 500", "n20", 0.1, _DENSE, "dense"),
     _memory("Algorithm 1, n = 20, p = 500: memory", "n20", 0.6),
@@ -39,22 +55,38 @@ TARGETS = [
     Target("Algorithm 2, n = 10, p = 200", "monotone_n10", 1 / 20, "× literal", "monotone_n10_literal"),
     Target("Algorithm 2, n = 14", "monotone_n14", 0.5, _DENSE, "dense"),
     Target("Algorithm 2, n = 16", "monotone_n16", 5, _DENSE, "dense"),
-    Target("Algorithm 2, n = 20", "monotone_n20"),
+    Target("Algorithm 2, n = 20", "monotone_n20", 2, _DENSE, "dense"),
     Target("p = 5,000, n = 12", "p5000", 30, "× p = 500", "p500"),
     _memory("p = 50,000, n = 12", "p50000", 4),
     Target("Order 2, n = 100, p = 2,000", "order2"),
-    Target("Order 2, n = 100, p = 2,000, monotone", "order2_monotone"),
-    Target("Search with curves, 1,000 rows × 8", "table8_curves", 5, "× boosting", "table8_boosting"),
+    Target("Order 2, n = 100, p = 2,000, monotone", "order2_monotone", 4, "× the free fit", "order2"),
+    Target("Default ranker, 200 rows × 5", "table5_ranker", 15, _BOOSTING, "table5_boosting"),
+    Target("Default ranker, 1,000 rows × 8", "table8_ranker", 15, _BOOSTING, "table8_boosting"),
+    Target("Default ranker, 1,000 rows × 12", "table12_ranker", 15, _BOOSTING, "table12_boosting"),
+    Target("Default regressor, 1,000 rows × 12", "table12_regressor", 15, _BOOSTING, "table12_boosting"),
+    Target("Default regressor, 20,000 rows × 8", "rows20000", 12, "× 2,000 rows", "rows2000"),
+    Target("Default ranker, 20,000 pairs × 8", "pairs20000", 12, "× 2,000 pairs", "pairs2000"),
+    *(
+        _against("pyfmtools' best", "Default monotone regressor", "regressor_cv", n, 10 if n < 10 else 1)
+        for n in range(8, 13)
+    ),
+    *(_against("the fastest peer", "Monotone search", "regressor_search", n, 1) for n in _SIZES),
+    Target("The first search, with nothing compiled", "first_search", 12 / 3),
+    Target("Search with curves, 1,000 rows × 8", "table8_curves", 5, _BOOSTING, "table8_boosting"),
     Target("Stable weights, 100,000 rows", "stable_100000", 20, "× 10,000 rows", "stable_10000"),
+    Target("import aggfit, with no matplotlib", "import"),
+    Target("aggfit --help", "help", 0.5),
     Target("aggfit fit, the bundled flats", "fit_flats", 13 / 3),
     Target("aggfit fit, ten times the rows", "fit_flats_x10", 12, "× the flats", "fit_flats"),
     Target("make all, fresh clone, 2 cores", "make_all", 900),
+    Target("make all again, with every trial cached", "make_all_cached", 86 / 3),
+    Target("make quick, 2 cores", "make_quick", 200),
 ]
 
 
 def judge(measurements: pd.DataFrame) -> pd.DataFrame:
     """A row for each target: its `limit`, what was `measured`, a `note` and the `verdict`."""
-    cases = {row["case"]: row for row in measurements.to_dict("records")}
+    cases = {row["case"]: row for row in measurements.to_dict("records")} | _fits_by_size(measurements)
     return pd.DataFrame(
         {"work": target.work, "limit": target.limit, "unit": target.unit, "measured": math.nan, "note": ""}
         | _judge(target, cases)
@@ -62,12 +94,30 @@ def judge(measurements: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _fits_by_size(measurements: pd.DataFrame) -> dict[str, Any]:
+    """A case for each learner at each n, and for the quickest of each set of rivals."""
+    cases: dict[str, Any] = {}
+    for learner in PEERS | OURS:
+        for row in measurements[measurements["case"] == learner].to_dict("records"):
+            # A learner that stopped, or that isn't installed and so has no n, goes no further.
+            sizes = [n for n in _SIZES if n == row["n"] or (row["stopped"] and not n < row["n"])]
+            cases |= {_at(learner, n): row for n in sizes}
+    for (rival, learners), n in product(_RIVALS.items(), _SIZES):
+        if all(_at(learner, n) in cases for learner in learners):
+            rows = [cases[_at(learner, n)] for learner in learners]
+            absent = [row for row in rows if row["stopped"].startswith(_NOT_RUN)]  # it might be the quickest
+            finished = sorted((row for row in rows if not row["stopped"]), key=lambda row: row["seconds"])
+            cases[_at(rival, n)] = (absent or finished or rows)[0]
+    return cases
+
+
 def _judge(target: Target, cases: dict[str, Any]) -> dict[str, Any]:
     if any(name not in cases for name in filter(None, (target.case, target.baseline))):
         return {"verdict": "not run"}
     row = cases[target.case]
     if row["stopped"]:
-        return {"verdict": "missed", "note": row["stopped"]}
+        verdict = _NOT_RUN if row["stopped"].startswith(_NOT_RUN) else "missed"
+        return {"verdict": verdict, "note": row["stopped"].removeprefix(f"{_NOT_RUN}: ")}
     measured, notes, sound, bounded = row[target.quantity], [row["fault"]], not row["fault"], False
     if pd.notna(row["violation"]):
         sound &= row["violation"] <= TOLERANCE

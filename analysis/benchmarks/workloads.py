@@ -85,8 +85,8 @@ def stable_weights(*, rows: int, n: int, missing: float) -> dict[str, Any]:
     return {"seconds": seconds, "error": error, "fault": _fault(regressor)}
 
 
-def table(*, learner: str, rows: int, n: int, **parameters: Any) -> dict[str, Any]:
-    """A "ranker", a "regressor" or monotone "boosting" on five true terms with noise: means over 3 tables.
+def table(*, learner: str, rows: int, n: int, tables: int = 3, **parameters: Any) -> dict[str, Any]:
+    """A "ranker", a "regressor" or monotone "boosting" on five true terms with noise: means over the tables.
 
     `error` is the share of held-out pairs out of order.
     """
@@ -96,18 +96,42 @@ def table(*, learner: str, rows: int, n: int, **parameters: Any) -> dict[str, An
         "boosting": HistGradientBoostingRegressor(monotonic_cst=[1] * n),
     }
     estimator = estimators[learner].set_params(**parameters)
-    measured = []
-    for seed in range(3):
-        rng = np.random.default_rng(seed)
-        truth = random_model(n, rng, masses=5)
-        X, X_test = rng.random((rows, n)), rng.random((TEST_ROWS, n))
-        y = truth(X) + rng.normal(0, 0.03, rows)
+    measured, faults = [], set()
+    for seed in range(tables):
+        X, y, X_test, true_scores = _noisy_table(rows, n, seed)
         if not seed:
             _warm_up(partial(clone(estimator).fit, X[:40], y[:40]))
         seconds = _seconds(partial(estimator.fit, X, y))
-        measured.append((seconds, 1 - share_in_order(estimator.predict(X_test), truth(X_test), None, None)))
+        measured.append((seconds, 1 - share_in_order(estimator.predict(X_test), true_scores, None, None)))
+        faults.add("" if learner == "boosting" else _fault(estimator))
     seconds, error = np.mean(measured, axis=0)
-    return {"seconds": seconds, "error": error, "fault": "" if learner == "boosting" else _fault(estimator)}
+    return {"seconds": seconds, "error": error, "fault": max(faults)}
+
+
+def _noisy_table(rows: int, n: int, seed: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Rows and their noisy scores, then test rows and their true scores."""
+    rng = np.random.default_rng(seed)
+    truth = random_model(n, rng, masses=5)
+    X, X_test = rng.random((rows, n)), rng.random((TEST_ROWS, n))
+    return X, truth(X) + rng.normal(0, 0.03, rows), X_test, truth(X_test)
+
+
+def first_search(*, rows: int, n: int) -> dict[str, Any]:
+    """A ranker's search with no warm-up, on rows that need no compiled code to draw."""
+    rng = np.random.default_rng(0)
+    X = rng.random((rows, n))
+    y = X[:, 0] + X[:, 1:3].min(axis=1) + rng.normal(0, 0.03, rows)
+    ranker = ChoquetRanker(method="search", backend="open")
+    _, seconds = timed(lambda: ranker.fit(X, y))
+    return {"seconds": seconds, "fault": _fault(ranker)}
+
+
+def start_up(*, arguments: list[str]) -> dict[str, Any]:
+    """The whole of a new Python process with these arguments, which must not import matplotlib."""
+    run = partial(subprocess.run, capture_output=True, text=True, check=True)
+    imports = run([sys.executable, "-X", "importtime", *arguments]).stderr.split()
+    _, seconds = timed(lambda: run([sys.executable, *arguments]))
+    return {"seconds": seconds, "fault": "loads matplotlib" if "matplotlib" in imports else ""}
 
 
 def command(*, copies: int) -> dict[str, Any]:

@@ -29,12 +29,13 @@ def run_capped(
     seconds: float,
     gigabytes: float,
     python: str | Path = sys.executable,
+    variables: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """The function's result, with the process's peak `gigabytes`, and why it was `stopped` ("" if it wasn't).
 
     The function is a module's own, and takes and returns what JSON can hold. `seconds` caps each of its calls
     of `stopwatch.timed`, so imports and warm-up don't count. Passing a cap gives "> 60 s" or "> 8 GB", and
-    any other end "failed: " and the last line of output.
+    any other end "failed: " and the last line of output. `variables` join the process's environment.
     """
     call = {"module": function.__module__, "function": function.__name__, "arguments": dict(arguments)}
     with TemporaryDirectory() as scratch:
@@ -42,9 +43,8 @@ def run_capped(
         (folder / "request.json").write_text(json.dumps(call | {"seconds": seconds}))
         with (folder / "log").open("wb") as log:
             command = [str(python), "-c", _SERVE, scratch]
-            process = subprocess.Popen(
-                command, cwd=ROOT, env=os.environ | _ONE_THREAD, stdout=log, stderr=log
-            )
+            environment = {**os.environ, **_ONE_THREAD, **(variables or {})}
+            process = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=log, stderr=log)
         peak = _watch(process, time.monotonic() + 5 * seconds + _UNTIMED_SECONDS, gigabytes)
 
         answer = {"gigabytes": peak}

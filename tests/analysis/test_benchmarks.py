@@ -1,5 +1,6 @@
 import subprocess
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,10 @@ def verdict(case, *rows):
 
 def test_every_target_has_its_cases_and_every_case_a_target():
     used = {name for target in TARGETS for name in (target.case, target.baseline) if name}
-    assert used == {*CASES, "make_all"}
+    with_peers = {name for name in used if ", n = " in name}
+    assert used - with_peers == {*CASES, *cases.IN_A_CLONE}
+    fits = [{"case": name, "n": n, "seconds": 1} for name in peers.PEERS | peers.OURS for n in peers.SIZES]
+    assert (judge(store.table(fits))["verdict"] == "met").sum() == sum(t.case in with_peers for t in TARGETS)
 
 
 def test_the_dense_baseline_has_the_papers_columns():
@@ -81,6 +85,48 @@ def test_peers_are_met_at_their_largest_size_and_only_with_no_more_error():
     assert duels["verdict"].tolist() == ["missed", "met", "missed", "not run", "not run"]
 
 
+def test_each_size_is_judged_against_the_quickest_rival_that_finished():
+    rows = [
+        {"case": "pyfmtools", "n": 6, "stopped": "> 60 s"},
+        {"case": "pyfmtools_maxitive", "n": 8, "seconds": 2},
+        {"case": "pyfmtools_maxitive", "n": 10, "seconds": 4},
+        {"case": "pyfmtools_maxitive", "n": 11, "stopped": "> 60 s"},
+        {"case": "regressor_cv", "n": 8, "seconds": 10},
+        {"case": "regressor_cv", "n": 10, "seconds": 8},
+        {"case": "regressor_cv", "n": 11, "seconds": 30},
+        {"case": "regressor_cv", "n": 12, "stopped": "> 60 s"},
+        {"case": "regressor_search", "n": 8, "seconds": 1.5},
+    ]
+    judged = [verdict(f"regressor_cv, n = {n}", *rows) for n in range(8, 13)]
+    assert [row["verdict"] for row in judged] == ["met", "not run", "missed", "met", "missed"]
+    assert [row["measured"] for row in judged] == pytest.approx([5, np.nan, 2, 0.5, np.nan], nan_ok=True)
+
+    for third, expected in [
+        ({"n": 8, "seconds": 1}, "missed"),
+        ({"n": 8, "seconds": 3}, "met"),
+        ({"stopped": "not run: no compiler"}, "not run"),
+    ]:
+        search = verdict("regressor_search, n = 8", *rows, {"case": "capacities_ml_fin"} | third)
+        assert search["verdict"] == expected
+
+
+def test_a_start_that_loads_matplotlib_is_at_fault():
+    assert workloads.start_up(arguments=["-c", "import json"])["fault"] == ""
+    assert workloads.start_up(arguments=["-c", "import matplotlib"])["fault"] == "loads matplotlib"
+
+
+def test_only_the_first_search_starts_with_nothing_compiled(monkeypatch):
+    def run(*_, variables, **caps):
+        return [
+            list(Path(folder).iterdir()) for name, folder in variables.items() if name == "NUMBA_CACHE_DIR"
+        ]
+
+    monkeypatch.setattr(cases, "run_capped", run)
+    assert {name: found for name, case in CASES.items() if (found := case.measure())} == {
+        "first_search": [[]]
+    }
+
+
 def test_a_peer_without_its_python_is_not_run(tmp_path, monkeypatch):
     monkeypatch.setattr(environments, "BUILD", tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -106,6 +152,8 @@ def test_a_climb_scores_each_fit_and_ends_at_the_first_failure(monkeypatch):
 
 def test_workloads_learn_their_data():
     assert workloads.stable_weights(rows=400, n=3, missing=0.2)["error"] < 0.05
+    assert workloads.table(learner="regressor", rows=60, n=3, tables=1)["error"] < 0.1
+    assert workloads.first_search(rows=60, n=3)["fault"] == ""
     data, truth = workloads.scores(4, 100)
     assert np.abs(workloads.regression(**data, C=10.0)["predictions"] - truth).mean() < 0.01
     with pytest.warns(UserWarning, match="Nothing was learned"):
@@ -131,7 +179,10 @@ def test_a_chosen_case_is_merged_into_the_stored_table(tmp_path, monkeypatch):
 def test_make_all_is_timed_on_the_commit_and_only_if_it_passes(tmp_path, monkeypatch):
     monkeypatch.setattr(cases, "ROOT", tmp_path)
     monkeypatch.setattr(cases, "BUILD", tmp_path / "build")
-    (tmp_path / "Makefile").write_text("all:\n\ttest -f committed && echo $(BACKEND) > result\n")
+    (tmp_path / "Makefile").write_text(
+        "all:\n\ttest -f committed && mkdir -p build/cache && echo $(BACKEND) >> build/cache/runs\n"
+        "quick:\n\tmkdir build/cache && touch build/cache/small\n"
+    )
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
     subprocess.run([*git, "init"], cwd=tmp_path, check=True)
     (tmp_path / "committed").touch()
@@ -139,9 +190,14 @@ def test_make_all_is_timed_on_the_commit_and_only_if_it_passes(tmp_path, monkeyp
     for name in ("Makefile", "committed"):
         subprocess.run([*git, "add", name], cwd=tmp_path, check=True)
         subprocess.run([*git, "commit", "-m", name], cwd=tmp_path, check=True)
-        outcomes.append(list(cases.make_all()))
-    assert outcomes == [["stopped"], ["seconds"]]
-    assert (tmp_path / "build/fresh-clone/result").read_text() == "open\n"
+        outcomes.append([key for measure in cases.IN_A_CLONE.values() for key in measure()])
+    assert outcomes == [["stopped"] * 3, ["seconds"] * 3]
+    (kept,) = (tmp_path / "build/fresh-clone/build/cache").iterdir()
+    assert kept.read_text() == "open\nopen\n"
+
+    subprocess.run([*git, "commit", "--allow-empty", "-m", "later"], cwd=tmp_path, check=True)
+    stale = {"case": "make_all_cached"} | cases.make_all_cached()
+    assert verdict("make_all_cached", stale)["verdict"] == "not run"
 
 
 def test_a_misspelt_case_is_refused(capsys):
