@@ -54,6 +54,11 @@ def test_the_folds_of_a_comparison_share_a_bar(capsys):
     assert bars(capsys) == ["Testing", "Testing"]
 
 
+def test_a_mean_counts_its_programs(capsys):
+    StableMeanRegressor(backend="open", verbose=True).fit(X, X.mean(axis=1))
+    assert re.search(r"Fitting: [1-9]\d* LPs", capsys.readouterr().err)
+
+
 def test_intervals_count_their_refits(capsys):
     StableMeanRegressor(backend="open").weight_intervals(X, X.mean(axis=1), n_models=3, verbose=True)
     assert "3/3" in capsys.readouterr().err
@@ -70,6 +75,7 @@ def test_a_bar_keeps_the_order_of_the_results_on_any_backend(backend):
     [
         lambda: ChoquetRanker(verbose="no").fit(X, y),
         lambda: ChoquetEnsemble(verbose="no").fit(X, y),
+        lambda: StableMeanRegressor(verbose="no").fit(X, y),
         lambda: StableMeanRegressor().weight_intervals(X, y, verbose="no"),
     ],
 )

@@ -13,11 +13,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aggfit.backends import BACKENDS, Solver
+from aggfit.backends.program import Basis, Program, Solution
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
 from aggfit.core.cost import MANY_MINUTES, warn_of_wait
 from aggfit.core.inputs import criteria_table, target_vector, weight_vector
 from aggfit.core.parameters import require_choice, require_count, require_flag, require_fraction, seed_from
-from aggfit.core.progress import fit_each
+from aggfit.core.progress import Tick, fit_each, progress
 from aggfit.core.report import FitReport
 from aggfit.means.fitting import Fitter
 from aggfit.means.generators import GeneratorLike, as_generator
@@ -52,6 +53,8 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         Stop when the objective can fall by no more than this share of itself.
     max_iter : int, default 300
         The most LPs in one search. Reaching it warns.
+    verbose : bool, default False
+        Whether to count the LPs as they are solved, and the refits of `weight_intervals`.
 
     Attributes
     ----------
@@ -69,6 +72,8 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
     StableMean(0.75·x0 + 0.25·x1)
     """
 
+    verbose = False  # for an estimator that was pickled before it had this parameter
+
     model_: StableMean
 
     def __init__(
@@ -79,12 +84,14 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         *,
         tol: float = 1e-8,
         max_iter: int = 300,
+        verbose: bool = False,
     ) -> None:
         self.generator = generator
         self.backend = backend
         self.scaler = scaler
         self.tol = tol
         self.max_iter = max_iter
+        self.verbose = verbose
 
     def fit(self, X: TableLike, y: VectorLike) -> Self:
         """Learn the weights.
@@ -211,7 +218,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         random_state : int or numpy generator, optional
             Seeds the resampling. None acts as 0.
         verbose : bool, default False
-            Whether to show the progress of the refits.
+            Whether to show the progress of the refits, even if the estimator is not `verbose`.
 
         Returns
         -------
@@ -240,7 +247,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         whole = clone(self)
         problem = whole._fit(X, y)
         arguments = [(problem, seed, self.backend, self.tol, self.max_iter) for seed in seeds]
-        refits = fit_each(_refit, arguments, "Resampling", verbose)
+        refits = fit_each(_refit, arguments, "Resampling", verbose or self.verbose)
         if unfinished := sum(not refit.converged for refit in refits):
             self._warn_unconverged(f"{unfinished} of {n_models} refits")
         samples = [refit.tiers[0] for refit in refits]
@@ -258,9 +265,9 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
     def _fit(self, X: TableLike, y: VectorLike) -> Problem:
         require_fraction("tol", self.tol, 1e-8)
         require_count("max_iter", self.max_iter)
+        require_flag("verbose", self.verbose)
         require_choice("backend", self.backend, _LP_BACKENDS)
         generator = as_generator(self.generator)
-        solver = Solver(self.backend)
         table = criteria_table(X)
         matrix, criteria, scaler = fit_criteria(self, table, allow_missing=True)
         require_no_shapes(scaler)
@@ -270,7 +277,9 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         )
         problem = observations.problem()
 
-        found = Fitter(solver, self.tol, self.max_iter).fit(problem)
+        with progress("Fitting", self.verbose, unit="LPs") as tick:
+            solver = _CountingSolver(self.backend, tick)
+            found = Fitter(solver, self.tol, self.max_iter).fit(problem)
         tiers = observations.completed(found.tiers)
         self.model_ = StableMean(tiers[0], criteria, self.generator, tiers[1:], scaler)
         self.n_iter_ = found.n_iter
@@ -290,6 +299,17 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
     def _warn_unconverged(self, subject: str) -> None:
         message = f"{subject} stopped at max_iter={self.max_iter} before converging. Raise max_iter or tol."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+class _CountingSolver(Solver):
+    def __init__(self, backend: str, tick: Tick) -> None:
+        super().__init__(backend)
+        self._tick = tick
+
+    def solve(self, program: Program, basis: Basis | None = None) -> Solution:
+        solution = super().solve(program, basis)
+        self._tick()
+        return solution
 
 
 def _refit(problem: Problem, seed: int, backend: str, tol: float, max_iter: int) -> Weights:
