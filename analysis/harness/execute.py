@@ -96,17 +96,19 @@ def _execute_and_say(run: _Run) -> None:
     print(f"{run.notebook} {saved} in {time.monotonic() - start:.0f} s", flush=True)
 
 
-def _finishes_from_the_cache(run: _Run) -> bool:
-    """For a worker process, whose kernel inherits its variables."""
+def _execute_from_the_cache(runs: list[_Run]) -> list[_Run]:
+    """Returns those with trials to compute. For a worker process, whose kernels inherit its variables."""
     os.environ[CACHED_ONLY] = "1"
-    with _explaining_failure(run.notebook):
-        try:
-            _execute_and_say(run)
-        except papermill.PapermillExecutionError as error:
-            if error.ename != NotCachedError.__name__:
-                raise
-            return False
-    return True
+    left = []
+    for run in runs:
+        with _explaining_failure(run.notebook):
+            try:
+                _execute_and_say(run)
+            except papermill.PapermillExecutionError as error:
+                if error.ename != NotCachedError.__name__:
+                    raise
+                left.append(run)
+    return left
 
 
 def _execute_cached(runs: list[_Run], jobs: int | None) -> list[_Run]:
@@ -117,9 +119,11 @@ def _execute_cached(runs: list[_Run], jobs: int | None) -> list[_Run]:
     workers = min(jobs or os.cpu_count() or 1, len(runs), _MOST_KERNELS)
     if workers < 2 or not CACHE.is_dir():
         return runs
+    # Each worker gets its whole share at once, since a queued notebook would still start after Ctrl-C.
+    shares = [runs[k::workers] for k in range(workers)]
     with ProcessPoolExecutor(workers) as pool:
-        finished = list(pool.map(_finishes_from_the_cache, runs))
-    return [run for run, is_done in zip(runs, finished, strict=True) if not is_done]
+        left = [run for share in pool.map(_execute_from_the_cache, shares) for run in share]
+    return [run for run in runs if run in left]
 
 
 @contextmanager
