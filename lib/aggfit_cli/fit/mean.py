@@ -37,9 +37,8 @@ def fit_mean(
     solvers = "open" if backend == "piqp" else backend  # which solves no LP
     regressor = StableMeanRegressor(generator, solvers, scaler).fit(X, scaled)
     sign = plan.target.sign
-    return Formula(
-        regressor.model_, sign * float(intercept), sign * float(scale)
-    ), regressor.report_.converged
+    formula = Formula(regressor.model_, sign * float(intercept), sign * float(scale))
+    return formula, regressor.report_.converged
 
 
 def _change_of_unit(seen: pd.DataFrame, y: pd.Series, plan: Plan) -> tuple[float, float] | None:
