@@ -47,7 +47,7 @@ def test_no_row_is_on_both_sides_of_a_fold(n_groups):
     rows = np.arange(60)
     table = RankedTable(Form(), rows[:, None] * 1.0, rows % 7, rows % n_groups, seed=0)
     assert len(table.folds(table.X, 0)) == 3
-    for train, test in table.folds(table.X, 0):
+    for train, test, _ in table.folds(table.X, 0):
         assert not np.intersect1d([train.first, train.second], [test.first, test.second]).size
         assert (train.first % n_groups == train.second % n_groups).all()
 

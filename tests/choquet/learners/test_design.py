@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from aggfit.choquet.capacity.chain import Chains
 from aggfit.choquet.capacity.coalitions import Coalitions, masks_of, members_of
 from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.capacity.transforms import local_minima, mobius, subset_sum, superset_sum
@@ -41,17 +42,17 @@ def test_masks_round_trip(n, seed):
     assert np.array_equal(masks_of(members_of(masks, n)), masks)
 
 
-@pytest.mark.parametrize("route", ["columns", "table", "table and chain gram"])
+@pytest.mark.parametrize("route", ["columns", "table", "look-ups", "transforms"])
 @given(n=st.integers(1, 7), order=st.sampled_from([None, 1, 2]), ties=st.booleans(), seed=seeds)
 def test_every_route_equals_the_dense_product(route, n, order, ties, seed):
     rng = np.random.default_rng(seed)
-    first, second = rng.normal(size=(2, 9, n)).round(0 if ties else 9)
+    first, second = rng.normal(size=(2, 25, n)).round(0 if ties else 9)
     coalitions = Coalitions.up_to(n, order)
     P = phi(first, coalitions.masks) - phi(second, coalitions.masks)
-    design = Design(first, second, MINIMA, coalitions)
+    design = Design(first, second, MINIMA, coalitions, Chains(first, second))
     design._tabled = route != "columns"
-    design._chain_gram_is_cheaper = lambda *_: route == "table and chain gram"
-    m, alpha, chosen = rng.normal(size=P.shape[1]), rng.normal(size=9), rng.permutation(9)[:7]
+    design._cheapest_route = lambda *_: "columns" if route == "table" else route
+    m, alpha, chosen = rng.normal(size=P.shape[1]), rng.normal(size=25), rng.permutation(25)[:21]
     assert design.gaps(m) == pytest.approx(P @ m, abs=1e-11)
     assert design.prices(alpha) == pytest.approx(alpha @ P, abs=1e-11)
     assert design.cross(sparse.csr_array(m[None]), chosen)[0] == pytest.approx(P[chosen] @ m, abs=1e-11)

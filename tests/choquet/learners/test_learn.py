@@ -238,14 +238,32 @@ def test_a_size_that_cannot_fit_is_refused(n, changes):
 
 
 def test_cross_validation_scores_a_collapsed_model_as_worst():
-    C, errors = choose_C([Fold(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
+    C, errors, _ = choose_C([Fold(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
     assert (C, errors[1e-4]) == (10, np.inf)
+
+
+@pytest.mark.parametrize(("rows", "tried"), [(100, 4), (300, 2)])
+def test_with_many_examples_the_grid_ends_where_the_error_rises(monkeypatch, rows, tried):
+    too_large = replace(LEARNERS["reweighted_l2"], likely_C=lambda *_: 100)
+    monkeypatch.setitem(LEARNERS, "reweighted_l2", too_large)
+    fold = Fold(examples(7, rows, "scores"), examples(7, 2000, "scores", seed=1))
+    errors = choose_C([fold], None, OPEN).errors
+    assert errors.loc[9:].index.tolist() == pytest.approx([10, 10**1.5, 100, 10**2.5][:tried])
+    assert errors.loc[9:].iloc[:2].is_monotonic_increasing
+
+
+def test_a_choice_keeps_the_held_out_scores_of_its_C():
+    train = examples(4, 80)
+    rows = np.random.default_rng(2).random((5, 4))
+    choice = choose_C([Fold(train, examples(4, 80, seed=1), rows)], [1e-4, 10], OPEN)
+    (fit,) = learn(train, [10], OPEN)
+    assert choice.scores[0] == pytest.approx(MINIMA.scores(rows, fit.members, fit.masses))
 
 
 def test_a_misplaced_grid_widens_to_a_good_C(monkeypatch):
     misplaced = replace(LEARNERS["reweighted_l2"], likely_C=lambda *_: 1e-3)
     monkeypatch.setitem(LEARNERS, "reweighted_l2", misplaced)
-    C, errors = choose_C([Fold(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
+    C, errors, _ = choose_C([Fold(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
     assert np.isinf(errors.iloc[:4]).all()
     assert errors[C] < 0.15
 

@@ -8,10 +8,13 @@ signed terms (set, weight).
 import numpy as np
 from scipy import sparse
 
+from aggfit.choquet.capacity.transforms import sum_side_by_side
 from aggfit.core.arrays import Floats, Integers
 from aggfit.core.compiled import compiled
 
 MAX_CRITERIA = 30  # sets are 32-bit masks
+_WIDTH = 16
+"""So many tables are transformed side by side, which suits vector instructions."""
 
 
 class Chains:
@@ -34,10 +37,16 @@ class Chains:
 
     def gram(self, summed: Floats, rows: Integers, known: int) -> Floats:
         """P[rows[known:]] diag(d) P[rows]ᵀ up to the diagonal, given the table ζ(d)."""
+        return _gram(*self._as_lists(rows), summed, known)
+
+    def gram_by_transforms(self, d: Floats, rows: Integers, known: int) -> Floats:
+        """The same, given the table d. Each row takes two transforms, which is quicker for few criteria."""
+        return _gram_by_transforms(*self._as_lists(rows), d, known)
+
+    def _as_lists(self, rows: Integers) -> tuple[Integers, Integers, Floats]:
+        """Row i has the sets and weights from `starts[i]` to `starts[i + 1]`."""
         terms = self._terms[rows]
-        return _gram(
-            terms.indptr.astype(np.int64), terms.indices.astype(np.uint32), terms.data, summed, known
-        )
+        return terms.indptr.astype(np.int64), terms.indices.astype(np.uint32), terms.data
 
 
 @compiled()
@@ -94,3 +103,43 @@ def _gram(starts: Integers, sets: Integers, weights: Floats, summed: Floats, kno
                 total += weights[np.uint64(term)] * partial[np.uint64(term)]
             gram[i - known, j] = total
     return gram
+
+
+@compiled(fastmath={"contract"})
+def _gram_by_transforms(starts: Integers, sets: Integers, weights: Floats, d: Floats, known: int) -> Floats:
+    """Column i of K is T ζ (d ∘ ζᵀ T_i)."""
+    p = len(starts) - 1
+    gram = np.zeros((p - known, p))
+    tables = np.empty(len(d) * _WIDTH)
+    by_set = tables.reshape(len(d), _WIDTH)
+    totals = np.empty(_WIDTH)
+    for first in range(known, p, _WIDTH):
+        last = min(first + _WIDTH, p)
+        tables[:] = 0
+        for i in range(first, last):
+            for term in range(starts[i], starts[i + 1]):
+                by_set[sets[term], i - first] += weights[term]
+        sum_side_by_side(tables, _WIDTH, True)
+        for coalition in range(len(d)):
+            _scale(by_set[coalition], d[coalition])
+        sum_side_by_side(tables, _WIDTH, False)
+
+        for j in range(last):
+            totals[:] = 0
+            for term in range(starts[j], starts[j + 1]):
+                _add(totals, weights[term], by_set[sets[term]])
+            for i in range(first, last):
+                gram[i - known, j] = totals[i - first]
+    return gram
+
+
+@compiled(part_of_a_loop=True)
+def _scale(values: Floats, factor: float) -> None:
+    for k in range(len(values)):
+        values[k] *= factor
+
+
+@compiled(part_of_a_loop=True, fastmath={"contract"})
+def _add(totals: Floats, factor: float, values: Floats) -> None:
+    for k in range(len(totals)):
+        totals[k] += factor * values[k]

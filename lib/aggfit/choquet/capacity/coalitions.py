@@ -17,6 +17,7 @@ _BLOCK_VALUES = 1 << 21
 # Rough times, in units of one addition of a transform.
 _TIME_PER_ENTRY = 5
 _TIME_PER_SORTED_VALUE = 250
+_TIME_PER_READ_VALUE = 40
 
 
 class Coalitions:
@@ -87,12 +88,16 @@ class Coalitions:
     def is_singleton(self) -> Bools:
         return self.sum_over_members(np.ones(self.n)) == 1
 
-    def favours_table(self, n_rows: int) -> bool:
-        """Whether a transform of 2ⁿ values beats explicit columns, in time or in memory."""
+    def favours_table(self, n_rows: int, *, often: bool = False) -> bool:
+        """Whether a transform of 2ⁿ values beats explicit columns, in time or in memory.
+
+        If the rows are used `often`, the time to sort them hardly counts.
+        """
         if self.n > MAX_CRITERIA:
             return False
         entries = n_rows * len(self)
-        table_time = self.n * (2**self.n + _TIME_PER_SORTED_VALUE * n_rows)
+        per_value = _TIME_PER_READ_VALUE if often else _TIME_PER_SORTED_VALUE
+        table_time = self.n * (2**self.n + per_value * n_rows)
         columns_are_slower = _TIME_PER_ENTRY * entries > table_time
         columns_are_larger = 2 * entries > max(2**self.n, 10 * _BLOCK_VALUES)
         return columns_are_slower or columns_are_larger

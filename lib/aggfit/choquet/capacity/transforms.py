@@ -38,6 +38,14 @@ def mobius(table: Floats) -> Floats:
 
 
 @compiled()
+def sum_side_by_side(tables: Floats, width: int, downward: bool) -> None:
+    """`subset_sum`, or if `downward` `superset_sum`, of `width` tables whose entries alternate."""
+    stride = width
+    while stride < len(tables):
+        stride = _sum_bits(tables, stride, downward)
+
+
+@compiled()
 def local_minima(table: Floats, below: float) -> Integers:
     """The sets under `below` that no one added or removed criterion lowers. A tie goes to the smaller set."""
     found = []

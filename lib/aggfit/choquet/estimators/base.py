@@ -19,7 +19,7 @@ from aggfit.choquet.constraints.expert import Importance, Interaction, checked_c
 from aggfit.choquet.diagnostics import CriteriaWarning, NothingLearnedWarning, why_nothing_learned
 from aggfit.choquet.estimators.doubts import doubts
 from aggfit.choquet.estimators.forecast import warn_if_slow
-from aggfit.choquet.estimators.selection import choose_C
+from aggfit.choquet.estimators.selection import Choice, choose_C
 from aggfit.choquet.estimators.training import Fold, Form, Training
 from aggfit.choquet.estimators.utilities.alternation import Utilities
 from aggfit.choquet.learners.contract import Fit, Settings
@@ -242,8 +242,15 @@ class ChoquetEstimator(BaseEstimator):
             return Cs[0], settings
         # With too few examples to hold any out, this takes the smallest C that fits them best.
         folds = training.folds(U, settings.seed) or [Fold(training.examples(U), training.examples(U))]
-        C, self.cv_errors_ = choose_C(folds, Cs, settings)
-        return C, settings
+        choice = choose_C(folds, Cs, settings)
+        self.cv_errors_ = choice.errors
+        return self._adopt(choice, training, U, settings)
+
+    def _adopt(
+        self, choice: Choice, training: Training, U: Floats, settings: Settings
+    ) -> tuple[float, Settings]:
+        """A ranker may yet prefer a weighted sum."""
+        return choice.C, settings
 
     def _fit_output(self, fit: Fit, training: Training, U: Floats) -> None:
         """Set the attributes that turn a score into a prediction. A ranker has none."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.estimators.base import ChoquetEstimator, warn_unless_converged
-from aggfit.choquet.estimators.selection import or_weighted_sum
+from aggfit.choquet.estimators.selection import Choice, or_weighted_sum
 from aggfit.choquet.estimators.training import Training
 from aggfit.choquet.estimators.training.pairs import Pairs
 from aggfit.choquet.estimators.training.ranked import RankedTable
@@ -269,9 +269,10 @@ class ChoquetRanker(ChoquetEstimator):
     def _read(self, X: TableLike, y: VectorLike, groups: VectorLike | None, settings: Settings) -> Training:
         return RankedTable(self._form(), X, y, groups, settings.seed)
 
-    def _choose(self, training: Training, U: Floats, settings: Settings) -> tuple[float | None, Settings]:
-        C, settings = super()._choose(training, U, settings)
+    def _adopt(
+        self, choice: Choice, training: Training, U: Floats, settings: Settings
+    ) -> tuple[float, Settings]:
         left_to_us = self._given_Cs() is None and settings.max_order in (None, 1) and not settings.constraints
-        if isinstance(training, RankedTable) and C is not None and left_to_us:
-            return or_weighted_sum(training, U, C, settings)
-        return C, settings
+        if isinstance(training, RankedTable) and left_to_us:
+            return or_weighted_sum(training, U, choice, settings)
+        return choice.C, settings

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from aggfit.choquet.capacity.coalitions import count_coalitions
 from aggfit.choquet.estimators.training import Fold
@@ -13,13 +13,16 @@ from aggfit.choquet.estimators.training.ranked import RankedTable
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.table import LEARNERS, learn
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats
+from aggfit.core.progress import fit_each
 from aggfit.evaluation.heldout import Errors
 
 # The grid is in half decades from a learner's likely C.
 _FINE_GRID = (-2, -1, 0, 1)
 _COARSE_GRID = (-2, 0, 2)
 _MOST_COALITIONS_FOR_FINE_GRID = 2**16
+_MANY_EXAMPLES = {Kind.COMPARISONS: 400, Kind.SCORES: 200}
+"""With this many in a fold, a rise in the error is seldom noise."""
 _MAX_WIDENINGS = 6
 _CLEARLY_LOWER = 0.95
 """The error is flat over decades of C, where noise alone often favours an end."""
@@ -30,19 +33,36 @@ _CLEAR_LEAD = 2.5
 """In standard errors."""
 
 
-def choose_C(
-    folds: Sequence[Fold], Cs: Sequence[float] | None, settings: Settings
-) -> tuple[float, pd.Series]:
-    """The C with the least held-out error, and the error at each C tried. A tie goes to the smallest.
+class Choice(NamedTuple):
+    C: float
+    errors: pd.Series
+    """The held-out error at each C tried."""
+    scores: list[Floats | None]
+    """At the chosen C, the scores of each fold's `rows`."""
+
+
+class _Trial(NamedTuple):
+    """How one C did."""
+
+    error: float
+    scores: list[Floats | None]
+
+
+def choose_C(folds: Sequence[Fold], Cs: Sequence[float] | None, settings: Settings) -> Choice:
+    """The C with the least held-out error. A tie goes to the smallest.
 
     Without `Cs`, the grid starts where this size of problem tends to need it, and widens while the error
     is still falling at one of its ends.
     """
-    errors = _errors_on_a_grid(folds, settings) if Cs is None else _errors(folds, sorted(set(Cs)), settings)
-    return float(errors.idxmin()), errors
+    trials = _try_a_grid(folds, settings) if Cs is None else _try(folds, sorted(set(Cs)), settings)
+    errors = _errors(trials)
+    C = float(errors.idxmin())
+    return Choice(C, errors, trials[C].scores)
 
 
-def or_weighted_sum(table: RankedTable, U: Floats, C: float, settings: Settings) -> tuple[float, Settings]:
+def or_weighted_sum(
+    table: RankedTable, U: Floats, choice: Choice, settings: Settings
+) -> tuple[float, Settings]:
     """Keep this choice if it clearly beats a barely penalised weighted sum on held-out rows.
 
     On a noisy table every C either drops small weights or admits chance interactions, and the
@@ -53,40 +73,43 @@ def or_weighted_sum(table: RankedTable, U: Floats, C: float, settings: Settings)
     penalty_unit = (examples.spread or 1.0) ** LEARNERS[settings.method].penalty_degree
     plain_C = _LIGHT_PENALTY / len(examples) / penalty_unit
     plain = replace(settings, max_order=1)
-    if not folds or learn(examples, [plain_C], plain)[0].learned_nothing(examples):
-        return C, settings
+    if not folds or learn(examples, [plain_C], plain.quiet())[0].learned_nothing(examples):
+        return choice.C, settings
 
-    def held_out_errors(C: float, settings: Settings) -> Errors:
-        def scores(k: int, rows: Bools) -> Floats:
-            (fit,) = learn(folds[k].train, [C], settings)
-            return examples.terms.scores(U[rows], fit.members, fit.masses)
+    def held_out_errors(scores: list[Floats | None]) -> Errors:
+        return Errors.in_order(table.row_folds, table.row_folds.predict(lambda k, _: np.asarray(scores[k])))
 
-        return Errors.in_order(table.row_folds, table.row_folds.predict(scores))
-
-    baseline = held_out_errors(plain_C, plain)
-    errors = held_out_errors(C, settings)
+    baseline = held_out_errors(_try(folds, [plain_C], plain.quiet())[plain_C].scores)
+    errors = held_out_errors(choice.scores)
     gain = errors.gain_over(baseline)
     # Noise is what flatters, and a model that halves the errors has met little of it.
     lead_needed = 1.0 if errors.mean < baseline.mean / 2 else _CLEAR_LEAD
-    return (C, settings) if gain.size > lead_needed * gain.standard_error else (plain_C, plain)
+    return (choice.C, settings) if gain.size > lead_needed * gain.standard_error else (plain_C, plain)
 
 
-def _errors_on_a_grid(folds: Sequence[Fold], settings: Settings) -> pd.Series:
+def _try_a_grid(folds: Sequence[Fold], settings: Settings) -> dict[float, _Trial]:
     learner = LEARNERS[settings.method]
     assert learner.likely_C is not None
     train = folds[0].train
 
-    def errors_at(half_decades: list[int]) -> pd.Series:
+    def try_steps(half_decades: list[int]) -> dict[float, _Trial]:
         # The grid moves with the criteria's unit, so that the formula doesn't.
         Cs = [10 ** (step / 2) / train.unit**learner.penalty_degree for step in half_decades]
-        return _errors(folds, Cs, settings)
+        return _try(folds, Cs, settings)
 
     centre = round(2 * np.log10(learner.likely_C(train.in_own_unit(), settings)))
     is_costly = count_coalitions(train.n, settings.max_order) > _MOST_COALITIONS_FOR_FINE_GRID
     steps = [centre + step for step in (_COARSE_GRID if is_costly else _FINE_GRID)]
-    errors = errors_at(steps)
+    # Too large a C keeps hundreds of terms, and with many examples it costs more than all the others.
+    # So then the grid is climbed, and only while the error falls.
+    at_once = len(steps) if is_costly or len(train) < _MANY_EXAMPLES[train.kind] else 2
+    trials = try_steps(steps[:at_once])
+    for step in steps[at_once:]:
+        if _errors(trials).iloc[-1] > _errors(trials).min():
+            break
+        trials |= try_steps([step])
     for _ in range(_MAX_WIDENINGS):
-        values = errors.to_numpy()
+        values = _errors(trials).to_numpy()
         if np.isinf(values).all() or values[-1] < _CLEARLY_LOWER * values[:-1].min():
             added = max(steps) + 2
         elif values[0] < _CLEARLY_LOWER * values[1:].min():
@@ -94,20 +117,35 @@ def _errors_on_a_grid(folds: Sequence[Fold], settings: Settings) -> pd.Series:
         else:
             break
         steps.append(added)
-        errors = pd.concat([errors, errors_at([added])]).sort_index()
-    return errors
+        trials |= try_steps([added])
+    return trials
 
 
-def _errors(folds: Sequence[Fold], Cs: list[float], settings: Settings) -> pd.Series:
-    by_fold = Parallel()(delayed(_fold_errors)(fold, Cs, settings) for fold in folds)
+def _errors(trials: dict[float, _Trial]) -> pd.Series:
+    errors = pd.Series({C: trial.error for C, trial in sorted(trials.items())}, name="error")
+    return errors.rename_axis("C").round(9)  # so that rounding breaks no tie
+
+
+def _try(folds: Sequence[Fold], Cs: list[float], settings: Settings) -> dict[float, _Trial]:
+    tasks = [(fold, Cs, settings.quiet()) for fold in folds]
+    label = "Trying C = " + ", ".join(f"{C:.3g}" for C in Cs)
+    by_fold = fit_each(_try_on_fold, tasks, label, settings.verbose)
     total_weight = sum(fold.test.weight.sum() for fold in folds) or 1.0
-    errors = pd.Series(np.sum(by_fold, axis=0) / total_weight, index=pd.Index(Cs, name="C"), name="error")
-    return errors.round(9)  # so that rounding breaks no tie
+    trials = {}
+    for k, C in enumerate(Cs):
+        errors, scores = zip(*(outcomes[k] for outcomes in by_fold), strict=True)
+        trials[C] = _Trial(sum(errors) / total_weight, list(scores))
+    return trials
 
 
-def _fold_errors(fold: Fold, Cs: list[float], settings: Settings) -> list[float]:
-    fits = learn(fold.train, Cs, settings)
-    return [np.inf if fit.learned_nothing(fold.train) else _error(fit, fold.test) for fit in fits]
+def _try_on_fold(fold: Fold, Cs: list[float], settings: Settings) -> list[tuple[float, Floats | None]]:
+    """For each C, the total error and the scores. The fits themselves may be too large to keep."""
+    outcomes = []
+    for fit in learn(fold.train, Cs, settings):
+        error = np.inf if fit.learned_nothing(fold.train) else _error(fit, fold.test)
+        scores = None if fold.rows is None else fold.test.terms.scores(fold.rows, fit.members, fit.masses)
+        outcomes.append((error, scores))
+    return outcomes
 
 
 def _error(fit: Fit, test: Examples) -> float:

@@ -37,6 +37,8 @@ class Form:
 class Fold(NamedTuple):
     train: Examples
     test: Examples
+    rows: Floats | None = None
+    """Where `test` holds pairs of a table's rows, those rows."""
 
 
 class Sample(NamedTuple):

@@ -62,7 +62,10 @@ class RankedTable(Training):
         """Rows are held out, not pairs, so that no row is on both sides."""
         if len(self.X) < MIN_ROWS:
             return []
-        return [Fold(self.compare(U, *train), self.compare(U, *test)) for train, test in self._pairs_by_fold]
+        return [
+            Fold(self.compare(U, *train), self.compare(U, *test), U[rows])
+            for (train, test), rows in zip(self._pairs_by_fold, self.row_folds.held_out, strict=True)
+        ]
 
     def wrong_way(self, U: Floats) -> str | None:
         standing = self.ranking.n_worse() - self.ranking.reversed().n_worse()

@@ -1,6 +1,8 @@
 """Herin's matrix P for some rows and coalitions, reached by whichever route is cheaper."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +20,9 @@ _MULTIPLY = 0.04
 _MINIMUM = 0.3
 _LOOK_UP = 0.5
 _TRANSFORM = 0.2
+_READ = 0.2
+_FEWEST_TRANSFORMS = 8
+"""They are done in batches, so about this many go to waste."""
 
 _BYTES_PER_ENTRY = 24
 """Of an explicit P: itself, and two copies on the way."""
@@ -31,12 +36,23 @@ class Design:
     They go through tables of 2ⁿ values while the coalitions are many, and else use explicit columns.
     """
 
-    def __init__(self, first: Floats, second: Floats, terms: Terms, coalitions: Coalitions) -> None:
+    def __init__(
+        self,
+        first: Floats,
+        second: Floats,
+        terms: Terms,
+        coalitions: Coalitions,
+        operator: Chains | None = None,
+    ) -> None:
+        """`operator` is that of these rows, if an earlier design has made it."""
         self.first = first
         self.second = second
         self.terms = terms
         self.coalitions = coalitions
-        self._tabled = terms.operator is not None and coalitions.favours_table(len(first))
+        self._tabled = terms.operator is not None and coalitions.favours_table(len(first), often=True)
+        self.operator = operator
+        if self._tabled and terms.operator and operator is None:
+            self.operator = terms.operator(first, second)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -63,15 +79,19 @@ class Design:
     def cross(self, rows: sparse.csr_array, chosen: Integers) -> Floats:
         """rows · P[chosen]ᵀ"""
         if self._tabled:
-            return np.array([self.gaps(rows[[k]].toarray()[0])[chosen] for k in range(rows.shape[0])])
+            return np.array([self.gaps(row)[chosen] for row in _one_by_one(rows)])
         used = np.unique(rows.indices)
         return rows[:, used] @ self._matrix.T[np.ix_(used, chosen)]
 
     def gram(self, scale: Floats, chosen: Integers, known: int) -> Floats:
         """P[chosen[known:]] diag(scale²) P[chosen]ᵀ. Entries above the whole's diagonal are undefined."""
-        if self._tabled and self._chain_gram_is_cheaper(chosen, known):
+        route = self._cheapest_route(chosen, known) if self._tabled else "columns"
+        if route != "columns":
             table = self.coalitions.to_table(scale)
-            return self._operator.gram(subset_sum(np.square(table, out=table)), chosen, known)
+            squares = np.square(table, out=table)
+            if route == "transforms":
+                return self._operator.gram_by_transforms(squares, chosen, known)
+            return self._operator.gram(subset_sum(squares), chosen, known)
         gram = np.zeros((len(chosen) - known, len(chosen)))
         for part in blocks(len(scale), len(chosen)):
             scaled = self.columns(chosen, part)
@@ -79,18 +99,23 @@ class Design:
             gram += scaled[known:] @ scaled.T if known else dsyrk(1.0, scaled).T
         return gram
 
-    def _chain_gram_is_cheaper(self, chosen: Integers, known: int) -> bool:
+    def _cheapest_route(self, chosen: Integers, known: int) -> str:
         """Compares the times per chosen row."""
         n = self.coalitions.n
         new = len(chosen) - known
-        explicit = len(self.coalitions) * (_MULTIPLY * new + _MINIMUM * n)
-        look_ups = _LOOK_UP * new * self._operator.terms_per_row(chosen) ** 2
-        return look_ups + _TRANSFORM * n * 2**n / len(chosen) < explicit
+        terms_per_row = self._operator.terms_per_row(chosen)
+        transform = _TRANSFORM * n * 2**n / len(chosen)
+        times = {
+            "columns": len(self.coalitions) * (_MULTIPLY * new + _MINIMUM * n),
+            "look-ups": _LOOK_UP * new * terms_per_row**2 + transform,
+            "transforms": (new + _FEWEST_TRANSFORMS) * (_READ * terms_per_row + transform),
+        }
+        return min(times, key=times.__getitem__)
 
-    @cached_property
+    @property
     def _operator(self) -> Chains:
-        assert self.terms.operator is not None
-        return self.terms.operator(self.first, self.second)
+        assert self.operator is not None
+        return self.operator
 
     @cached_property
     def _matrix(self) -> Floats:
@@ -99,3 +124,11 @@ class Design:
         bytes_per_entry = _BYTES_PER_ENTRY if self.terms.operator else _BYTES_PER_ENTRY_WITH_NO_OPERATOR
         require_memory(bytes_per_entry * len(self) * len(self.coalitions), purpose, advice)
         return self.terms.differences(self.first, self.second, self.coalitions.members)
+
+
+def _one_by_one(rows: sparse.csr_array) -> Iterator[Floats]:
+    """Each row as an array. Together they may not fit in memory."""
+    for start, end in pairwise(rows.indptr):
+        yield np.bincount(rows.indices[start:end], rows.data[start:end], rows.shape[1]).astype(
+            float, copy=False
+        )

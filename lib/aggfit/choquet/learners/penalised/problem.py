@@ -8,6 +8,7 @@ from typing import Self
 from scipy import sparse
 
 from aggfit.backends import Solver
+from aggfit.choquet.capacity.chain import Chains
 from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.capacity.transforms import require_tables
 from aggfit.choquet.constraints import Constraints
@@ -41,6 +42,8 @@ class Problem:
     monotone: Monotone
     constraints: tuple[Constraints, ...]
     solver: Solver
+    operator: Chains | None = None
+    """That of an earlier design on the same examples."""
 
     @classmethod
     def of(cls, examples: Examples, settings: Settings, *, ridge: bool, more_tables: int = 0) -> Self:
@@ -64,12 +67,15 @@ class Problem:
         return cls(examples, coalitions, monotone, settings.constraints, Solver(settings.backend))
 
     def on(self, coalitions: Coalitions) -> Self:
-        return replace(self, coalitions=coalitions)
+        if coalitions is self.coalitions:
+            return self
+        return replace(self, coalitions=coalitions, operator=self.design.operator)
 
     @cached_property
     def design(self) -> Design:
         """P"""
-        return Design(self.examples.first, self.examples.second, self.examples.terms, self.coalitions)
+        examples = self.examples
+        return Design(examples.first, examples.second, examples.terms, self.coalitions, self.operator)
 
     @cached_property
     def listed_rows(self) -> sparse.csr_array:

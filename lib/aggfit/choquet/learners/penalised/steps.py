@@ -46,6 +46,7 @@ class Steps:
         """The solution of (P_k), where m⁽ᵏ⁾ is `weighted_by`. For a monotone fit, that of (P_k^C)."""
         self.last_weights = weighted_by
         problem = self.problem.on(weighted_by.coalitions)
+        self.problem = problem  # so that the next step can reuse its P
         ridge = self.shared_ridge or _RIDGES[problem.monotone](problem, weighted_by.values)
         self.shared_ridge = None
         values, self.dual = ridge.solve(self.Cs[-1], self.dual)

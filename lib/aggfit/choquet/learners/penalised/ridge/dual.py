@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg.lapack import dpotrf, dpotrs
 
 from aggfit.backends import Program, Solver
-from aggfit.core.arrays import Bools, Floats
+from aggfit.choquet.learners.penalised.ridge.gram import Gram
+from aggfit.choquet.learners.penalised.ridge.pivoting import ActiveSet
+from aggfit.core.arrays import Floats
 
 _SMALLEST_DIAGONAL = 1e-4
 """Beside the largest. Scaling a smaller entry up to 1 would magnify its rounding error."""
@@ -16,13 +17,12 @@ _HUGE_TERMS = 1e8
 _LARGE_TERMS = 1e4
 _GAP_ERROR = 1e-7
 
-_GUESSES = 6
-_ROWS_PER_SETBACK = 250
-"""The larger the program, the less a guess costs beside a solve, so the more setbacks are borne."""
-_JITTER = 1e-11
-"""Added to the diagonal, since rows may be dependent. Refinement removes its bias."""
-_REFINEMENTS = 3
-_DIVERGED = 1e20
+_TOLERANCE = 1e-10
+"""A gap this near its target is on it."""
+_ROUNDING = 1e-15
+_STIFFNESS = 100.0
+"""Each restart cuts the multipliers' imbalance by at least about this factor."""
+_MAX_RESTARTS = 15
 
 Answer = tuple[Floats, float]
 """The multipliers and the intercept."""
@@ -38,33 +38,66 @@ class BoxDual:
     balance: Floats
     total: float
 
-    def solve(self, gram: Floats, guess: Floats, solver: Solver, rank: int) -> Answer:
-        """`gram` is K, whose rank is at most `rank`."""
+    def by_pivoting(self, gram: Gram, guess: Floats, intercept: float) -> Answer | None:
+        """The optimum, from a guess at it. None if it wasn't reached.
+
+        Pivoting knows only boxes. So an imbalance is penalised, and the intercept is then corrected by it:
+        the method of multipliers. Each restart also clears the rounding errors that have gathered.
+        """
+        curvature = max(gram.diagonal.mean(), 1 / self._typical_bound())
+        stiffness = _STIFFNESS * curvature
+        stiffened = gram.with_feature(np.sqrt(stiffness) * self.balance) if self.balance.any() else gram
+        active = ActiveSet.at(guess, stiffened, self.lower, self.upper)
+        alpha = active.x
+        for _ in range(_MAX_RESTARTS):
+            slack = self._slack(gram, alpha, intercept)
+            misses = np.where(alpha == np.where(slack > 0, self.lower, self.upper), 0, np.abs(slack))
+            imbalance = self.balance @ alpha - self.total
+            tolerance = min(_TOLERANCE + _ROUNDING * _largest_terms(gram, alpha), _GAP_ERROR)
+            if max(misses.max(), curvature * abs(imbalance)) <= tolerance:
+                return alpha, intercept
+            if not active.minimise(slack + stiffness * imbalance * self.balance, tolerance / 2):
+                continue
+            intercept += stiffness * (self.balance @ alpha - self.total)
+            # Rows between their bounds are on their margin, which gives the same with less rounding.
+            between = (self.lower < alpha) & (alpha < self.upper) & (self.balance != 0)
+            if between.any():
+                intercept -= self._slack(gram, alpha, intercept)[between].mean()
+        return None
+
+    def by_solver(self, gram: Gram, solver: Solver) -> Answer:
         # Aim for a unit diagonal, but shrink no box to a solver's tolerance.
-        diagonal = gram.diagonal()
-        typical_bound = self.upper[np.isfinite(self.upper)].mean()
-        norms = np.sqrt(np.maximum(diagonal, max(_SMALLEST_DIAGONAL * diagonal.max(), 1 / typical_bound)))
+        smallest = max(_SMALLEST_DIAGONAL * gram.diagonal.max(), 1 / self._typical_bound())
+        norms = np.sqrt(np.maximum(gram.diagonal, smallest))
         unit = np.abs(self.target / norms).max(initial=0) or 1.0
         to_scaled = norms / unit
         balance_norm = np.linalg.norm(self.balance / to_scaled) or 1.0
-        scaled = BoxDual(
-            target=self.target / norms / unit,
-            lower=self.lower * to_scaled,
-            upper=self.upper * to_scaled,
-            balance=self.balance / to_scaled / balance_norm,
-            total=self.total / balance_norm,
-        )
-        x, intercept = scaled._solve_scaled(gram / norms / norms[:, None], guess * to_scaled, solver, rank)
-        alpha = np.where(x >= scaled.upper, self.upper, x / to_scaled)
-        alpha = np.where(x <= scaled.lower, self.lower, alpha)
-        return alpha, intercept * unit**2 / balance_norm
+        balance = self.balance / to_scaled / balance_norm
+        total = self.total / balance_norm
+        cost = -self.target / norms / unit
+        hessian = gram.block(np.arange(len(norms))) / norms / norms[:, None]
+        lower = self.lower * to_scaled
+        upper = self.upper * to_scaled
+        rows = balance[None] if balance.any() else None
+        solution = solver.solve(Program(cost, lower, upper, rows, total, total, hessian))
+        alpha = (solution.x / to_scaled).clip(self.lower, self.upper)
+        intercept = -solution.row_duals.sum() * unit**2 / balance_norm
 
-    def lost_digits(self, gram: Floats, alpha: Floats, intercept: float) -> bool:
+        # An interior point only nears its bounds, and reweighting would double the error at every step.
+        downhill = alpha - self._slack(gram, alpha, intercept) / norms**2
+        at_bounds = np.where(
+            downhill <= self.lower, self.lower, np.where(downhill >= self.upper, self.upper, alpha)
+        )
+        return self.by_pivoting(gram, at_bounds, intercept) or (alpha, intercept)
+
+    def lost_digits(self, gram: Gram, alpha: Floats, intercept: float) -> bool:
         """Whether the gaps Kα are sums of terms so large that rounding or a solver's tolerance shows."""
+        if _largest_terms(gram, alpha) <= _LARGE_TERMS:
+            return False
         slack = self._slack(gram, alpha, intercept)
         room = np.where(slack > 0, alpha - self.lower, self.upper - alpha).clip(max=1e30)
-        error = np.minimum(np.abs(slack), room * gram.diagonal()).max()
-        terms = (np.abs(gram) @ np.abs(alpha)).max()
+        error = np.minimum(np.abs(slack), room * gram.diagonal).max()
+        terms = (abs(gram) @ np.abs(alpha)).max()
         return bool(terms > _HUGE_TERMS or (terms > _LARGE_TERMS and error > _GAP_ERROR))
 
     def solve_in_primal(
@@ -94,78 +127,15 @@ class BoxDual:
         intercept = solution.x[width : width + n_intercepts].sum()
         return solution.row_duals.clip(self.lower, self.upper), intercept, solution.x[:width]
 
-    def _slack(self, gram: Floats, x: Floats, intercept: float) -> Floats:
+    def _slack(self, gram: Gram, alpha: Floats, intercept: float) -> Floats:
         """Each row's gap less its target, which is also the objective's gradient."""
-        return gram @ x + intercept * self.balance - self.target
+        return gram @ alpha + intercept * self.balance - self.target
 
-    def _solve_scaled(self, gram: Floats, guess: Floats, solver: Solver, rank: int) -> Answer:
-        # Late steps barely change which multipliers are at a bound, and then no solver is needed.
-        if solver.used:
-            answer = self._settle(gram, (guess, 0.0), guess <= self.lower, guess >= self.upper, rank + 1)
-            if answer:
-                return answer
-        balance = self.balance[None] if self.balance.any() else None
-        program = Program(-self.target, self.lower, self.upper, balance, self.total, self.total, gram)
-        solution = solver.solve(program)
-        rough = (solution.x, -solution.row_duals.sum())
+    def _typical_bound(self) -> float:
+        return float(self.upper[np.isfinite(self.upper)].mean())
 
-        # An interior point only nears its bounds, and reweighting would double the error at every step.
-        downhill = solution.x - self._slack(gram, *rough)
-        return self._settle(gram, rough, downhill <= self.lower, downhill >= self.upper, len(guess)) or rough
 
-    def _settle(
-        self, gram: Floats, start: Answer, at_lower: Bools, at_upper: Bools, most_free: int
-    ) -> Answer | None:
-        """An active-set method: guess which multipliers are at a bound, solve for the others, guess again.
-
-        None unless that soon proves optimal.
-        """
-        x, intercept = start
-        fewest_wrong = len(x)
-        setbacks_left = len(x) // _ROWS_PER_SETBACK
-        for _ in range(_GUESSES + 5 * setbacks_left):
-            free = np.flatnonzero(~(at_lower | at_upper))
-            if not 0 < len(free) <= most_free:
-                return None
-            x = np.where(at_lower, self.lower, np.where(at_upper, self.upper, x))
-            answer = self._put_on_margin(gram, x, intercept, free)
-            if answer is None:
-                return None
-            x, intercept = answer
-
-            slack = self._slack(gram, x, intercept)
-            rounding = 1e-10 + 1e-15 * np.abs(x.clip(self.lower, self.upper)).sum()
-            under = x < self.lower - rounding
-            over = x > self.upper + rounding
-            released = (at_lower & (slack < -rounding)) | (at_upper & (slack > rounding))
-            wrong = int(np.count_nonzero(under | over | released))
-            if not wrong:
-                balanced = abs(self.balance @ x - self.total) <= rounding
-                return answer if balanced and np.abs(slack[free]).max() <= rounding else None
-
-            if wrong > fewest_wrong:
-                setbacks_left -= 1
-            if setbacks_left < 0 or np.abs(x).max() > _DIVERGED:
-                return None
-            fewest_wrong = min(fewest_wrong, wrong)
-            at_lower = (at_lower & ~released) | under
-            at_upper = (at_upper & ~released) | over
-        return None
-
-    def _put_on_margin(self, gram: Floats, x: Floats, intercept: float, free: np.ndarray) -> Answer | None:
-        """Move the free multipliers, in place, until their rows have no slack. None if K is singular."""
-        free_rows = gram[free]
-        block = free_rows[:, free]
-        block.flat[:: len(free) + 1] += _JITTER
-        factor, failed = dpotrf(block.T, overwrite_a=True, clean=False)
-        if failed:
-            return None
-        balance = self.balance[free]
-        response = dpotrs(factor, balance)[0] if balance.any() else None
-        for _ in range(_REFINEMENTS):
-            x[free] -= dpotrs(factor, free_rows @ x + intercept * balance - self.target[free])[0]
-            if response is not None:
-                change = (self.balance @ x - self.total) / (balance @ response)
-                x[free] -= change * response
-                intercept += change
-        return x, intercept
+def _largest_terms(gram: Gram, alpha: Floats) -> float:
+    """A quick bound on Σ_j |K_ij α_j|, by Cauchy and Schwarz."""
+    norms = np.sqrt(gram.diagonal.clip(min=0))
+    return float(norms.max() * (norms @ np.abs(alpha)))

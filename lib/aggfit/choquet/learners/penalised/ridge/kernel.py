@@ -7,6 +7,7 @@ from scipy import sparse
 
 from aggfit.choquet.learners.penalised.design import Design
 from aggfit.core.arrays import Floats, Integers
+from aggfit.core.compiled import compiled
 
 
 class GramCache:
@@ -20,22 +21,26 @@ class GramCache:
         """K on the chosen rows. Their `names` rise, and a name always means the same row."""
         is_known = np.isin(names, self._names)
         known = int(np.count_nonzero(is_known))
-        places = np.searchsorted(self._names, names[is_known])
-        gram = self._gram[places][:, places]
-        if known == len(names):
-            return gram
-
+        old_places = np.searchsorted(self._names, names[is_known])
         known_first = np.argsort(~is_known, kind="stable")
-        fresh = design.gram(scale, chosen[known_first], known)
-        side = fresh[:, :known]
-        corner = np.tril(fresh[:, known:])
-        gram = np.block([[gram, side.T], [side, corner + np.tril(corner, -1).T]])
-        if known:
-            back = np.argsort(known_first)
-            gram = gram[back][:, back]
+        fresh = design.gram(scale, chosen[known_first], known) if known < len(names) else np.zeros((0, known))
+        self._gram = _assemble(self._gram, old_places, fresh, known_first)
         self._names = names
-        self._gram = gram
-        return gram
+        return self._gram
+
+
+@compiled()
+def _assemble(old: Floats, old_places: Integers, fresh: Floats, places: Integers) -> Floats:
+    """A symmetric matrix whose rows `places` come first from the old one, then from `fresh`'s lower part."""
+    known = len(old_places)
+    gram = np.empty((len(places), len(places)))
+    for i in range(known):
+        for j in range(known):
+            gram[places[i], places[j]] = old[old_places[i], old_places[j]]
+    for i in range(known, len(places)):
+        for j in range(i + 1):
+            gram[places[i], places[j]] = gram[places[j], places[i]] = fresh[i - known, j]
+    return gram
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +76,9 @@ class Kernel:
     def features(self, chosen: Integers) -> Floats:
         """F on the chosen rows, which include all the listed ones, where K = F Fᵀ."""
         columns = self.design.columns(chosen[chosen < len(self.design)])
-        return np.r_[columns, self.listed.toarray()] * self.scale
+        if self.listed.shape[0]:
+            columns = np.vstack([columns, self.listed.toarray()])
+        return columns * self.scale
 
     def gram(self, chosen: Integers) -> Floats:
         """K on the chosen rows, which include all the listed ones."""

@@ -76,9 +76,11 @@ class RidgeWithSigns(Ridge):
         counted = self._counted(price, lift)
         is_zero = ~counted & (price < 0)
         rows = sufficient.rows(self.problem.coalitions, counted)
+        if self.kernel.listed.shape[0]:
+            rows = sparse.vstack([rows, self.kernel.listed], format="csr")
         return replace(
             self.kernel,
             scale=self.kernel.scale * ~is_zero,
-            listed=sparse.vstack([rows, self.kernel.listed], format="csr"),
+            listed=rows,
             cache=GramCache(),
         )

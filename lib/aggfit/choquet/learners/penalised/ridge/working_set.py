@@ -9,6 +9,7 @@ from aggfit.backends import Solver, SolverError
 from aggfit.choquet.constraints.monotone import Cuts
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised.ridge.dual import BoxDual
+from aggfit.choquet.learners.penalised.ridge.gram import Gram
 from aggfit.choquet.learners.penalised.ridge.kernel import Kernel
 from aggfit.core.arrays import Bools, Floats, Integers
 
@@ -21,13 +22,12 @@ _WRONG_SIDE = 1e-8
 """A fixed example may miss its margin by this much."""
 _ADMITTED_PER_ROUND = 150
 
-# The primal has a variable for each mass, and its work is about examples × masses².
+_ROWS_PER_MASS = 4
+"""With this many rows for each mass, the features are quicker to work with than the Gram matrix."""
 _MANY_ROWS = 400
-_ROWS_PER_MASS = 6
-"""With many rows, and this many for each mass, the primal is quicker than the dual."""
-_QUICK_PRIMAL = 2e7
-"""Below this work, all examples cost little more than some, and fixed multipliers only make it harder."""
+"""A solver takes more rows than this, and few masses, sooner in the primal."""
 _AFFORDABLE_PRIMAL = 1e9
+"""The primal has a variable for each mass, and its work is about examples × masses²."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,18 +46,20 @@ class Dual:
 
     @property
     def multipliers(self) -> Floats:
-        return np.r_[self.alpha, self.beta]
+        return np.concatenate([self.alpha, self.beta])
 
     @property
     def on_margin(self) -> Bools:
         return np.abs(self.slack) <= _ON_MARGIN
 
     def with_multipliers(self, multipliers: Floats) -> Self:
-        alpha, beta = np.split(multipliers, [len(self.alpha)])
-        return replace(self, alpha=alpha, beta=beta)
+        p = len(self.alpha)
+        return replace(self, alpha=multipliers[:p], beta=multipliers[p:])
 
     def moved_to(self, C: float, examples: Examples) -> Self:
         """A start for another C, with the same multipliers at their bounds."""
+        if C == self.C:
+            return self
         factor = C / self.C
         alpha = self.alpha * factor
         for before, after in zip(
@@ -84,19 +86,14 @@ class WorkingSet:
 
     def optimise(self, kernel: Kernel, dual: Dual) -> tuple[Floats, Dual]:
         """The masses and multipliers that are best while the other examples stay fixed."""
-        n_masses = len(kernel.scale)
-        primal_work = len(self.examples) * n_masses**2
-        if np.count_nonzero(self.free) > _MANY_ROWS and primal_work <= _QUICK_PRIMAL:
-            self.free[:] = True
-        n_rows = np.count_nonzero(self.free) + len(dual.beta)
-
-        if self._dual_is_accurate and n_rows <= max(_MANY_ROWS, _ROWS_PER_MASS * n_masses):
-            answer = self._in_dual(kernel, dual, may_give_up=primal_work <= _AFFORDABLE_PRIMAL)
+        if self._dual_is_accurate:
+            primal_is_affordable = len(self.examples) * len(kernel.scale) ** 2 <= _AFFORDABLE_PRIMAL
+            answer = self._in_dual(kernel, dual, may_give_up=primal_is_affordable)
             if answer is not None:
                 return answer
             # At a huge C the masses are a small sum of large multipliers. The whole primal has no such sum.
             self._dual_is_accurate = False
-            self.free[:] = True
+            self.free |= primal_is_affordable
         return self._in_primal(kernel, dual)
 
     def admit_misplaced(self, dual: Dual) -> bool:
@@ -106,7 +103,7 @@ class WorkingSet:
         wrong = np.flatnonzero((too_small | too_large) & ~self.free)
         when_crossed = np.abs(self._slack_at_start[wrong] / dual.slack[wrong])
         limit = max(_ADMITTED_PER_ROUND, np.count_nonzero(self.free) // 2)
-        self.free[wrong[np.argsort(when_crossed, kind="stable")[:limit]]] = True
+        self.free[wrong[_least(when_crossed, limit)]] = True
         return len(wrong) > 0
 
     def _first_choice(self, start: Dual) -> Bools:
@@ -115,26 +112,27 @@ class WorkingSet:
         free = start.on_margin | (room > AT_BOUND * self.upper)
         if np.count_nonzero(start.alpha) <= SOLVED_WHOLE:
             free |= start.alpha != 0
-        nearest = np.argsort(np.abs(start.slack), kind="stable")
         spare = 40 + len(free) // 150
         count = 3 * np.count_nonzero(start.on_margin) // 2 + spare
-        free[nearest[:count]] = True
+        free[_least(np.abs(start.slack), count)] = True
         # With an intercept the multipliers sum to zero, so the free ones must be able to balance the rest.
         while self.examples.intercept and abs(start.alpha[~free].sum()) > self.upper[free].sum() / 2:
             count *= 2
-            free[nearest[:count]] = True
+            free[_least(np.abs(start.slack), count)] = True
         return free
 
     def _restricted(self, dual: Dual) -> tuple[BoxDual, Integers, Floats]:
         """(D_k) on the free rows; those rows; and all multipliers, with the free ones set to zero."""
         p = len(self.examples)
+        free = np.flatnonzero(self.free)
         zeros = np.zeros(len(dual.beta))
-        chosen = np.r_[np.flatnonzero(self.free), p + np.arange(len(zeros))]
-        fixed = np.r_[np.where(self.free, 0.0, dual.alpha), zeros]
+        chosen = np.concatenate([free, p + np.arange(len(zeros))])
+        fixed = dual.multipliers
+        fixed[chosen] = 0
         program = BoxDual(
-            target=np.r_[self.examples.target[self.free], zeros],
-            lower=np.r_[self.lower[self.free], zeros],
-            upper=np.r_[self.upper[self.free], zeros + np.inf],
+            target=np.concatenate([self.examples.target[free], zeros]),
+            lower=np.concatenate([self.lower[free], zeros]),
+            upper=np.concatenate([self.upper[free], zeros + np.inf]),
             balance=(chosen < p) * float(self.examples.intercept),
             total=-fixed.sum() * self.examples.intercept,
         )
@@ -143,12 +141,23 @@ class WorkingSet:
     def _in_dual(self, kernel: Kernel, dual: Dual, may_give_up: bool) -> tuple[Floats, Dual] | None:
         """None if it may give up, and the program is too badly scaled for an accurate answer."""
         program, chosen, multipliers = self._restricted(dual)
-        gram = kernel.gram(chosen)
+        few_masses = len(chosen) > _ROWS_PER_MASS * len(kernel.scale)
+        gram = (
+            Gram.of_features(kernel.features(chosen).T)
+            if few_masses
+            else Gram.of_entries(kernel.gram(chosen))
+        )
         if multipliers.any():
             gaps_from_the_rest = kernel.gaps(kernel.masses(multipliers))
             program = replace(program, target=program.target - gaps_from_the_rest[chosen])
+
+        # The backend solves a fit's first program. A later one has a good start, and seldom needs it.
+        guess = dual.multipliers[chosen]
+        answer = program.by_pivoting(gram, guess, dual.intercept) if self.solver.used else None
+        if answer is None and few_masses and len(chosen) > _MANY_ROWS:
+            return None
         try:
-            found, intercept = program.solve(gram, dual.multipliers[chosen], self.solver, len(kernel.scale))
+            found, intercept = answer or program.by_solver(gram, self.solver)
         except SolverError:
             if may_give_up:
                 return None
@@ -168,3 +177,11 @@ class WorkingSet:
     def _answer(self, kernel: Kernel, dual: Dual, masses: Floats, intercept: float) -> tuple[Floats, Dual]:
         gaps = kernel.design.gaps(masses)[: len(self.examples)]
         return masses, replace(dual, slack=gaps + intercept - self.examples.target, intercept=intercept)
+
+
+def _least(values: Floats, count: int) -> Integers:
+    """The places of the `count` least values. Of equal ones, the first."""
+    if count >= len(values):
+        return np.arange(len(values))
+    candidates = np.flatnonzero(values <= np.partition(values, count)[count])
+    return candidates[np.argsort(values[candidates], kind="stable")[:count]]
