@@ -69,7 +69,10 @@ class Stepwise:
             neighbours = self._neighbours(members)
             candidates = _distinct(neighbours if hints is None else np.vstack([neighbours, hints]))
             pool = np.vstack([members, self._shortlist(members, candidates)])
-            chosen, new_value = self._descend_within(pool, list(range(len(members))))
+            start = list(range(len(members)))
+            chosen, new_value = self._descend_within(pool, start)
+            if chosen == start:
+                return members, new_value
             if new_value >= value - 1e-7 * abs(new_value):
                 break
             members = pool[chosen]
@@ -97,6 +100,8 @@ class Stepwise:
 
     def _shortlist(self, members: Bools, candidates: Bools) -> Bools:
         """The candidates that do most as an addition, or in place of a term."""
+        if len(candidates) <= _SHORTLIST:
+            return candidates
         state = _Projection(self.problem.columns(members), self.problem.target)
         values = []
         for part in blocks(len(candidates), len(self.problem.target)):
@@ -180,6 +185,11 @@ class _Projection:
         return np.maximum(added, 0), np.maximum(swapped, 0)
 
 
-def _distinct(members: Bools) -> Bools:
+def sort_keys(members: Bools) -> np.ndarray:
+    """One value for each coalition, on which `np.unique` is far faster than on the rows."""
     packed = np.ascontiguousarray(np.packbits(members, axis=1))
-    return members[np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]]
+    return packed.view(f"V{packed.shape[1]}").ravel()
+
+
+def _distinct(members: Bools) -> Bools:
+    return members[np.unique(sort_keys(members), return_index=True)[1]]
