@@ -30,6 +30,8 @@ _KERNEL_OPTIONS = [
 _MOST_KERNELS = 4
 """Each takes some hundreds of megabytes."""
 
+_COMPILING = re.compile(r"\n?^Compiling the search.*\n?", flags=re.MULTILINE)
+
 
 def declared(notebook: Path) -> list[str]:
     """The names in the notebook's parameters cell."""
@@ -60,9 +62,10 @@ def execute(notebook: Path, destination: Path, parameters: Mapping[str, Any]) ->
 
 
 class _Progress:
-    """Passes on the trials' progress. The notice of a fallback reaches the terminal by itself."""
+    """Passes on the trials' progress. Notices of a fallback or of compiling reach the terminal anyway."""
 
     def write(self, text: str) -> None:
+        text = _COMPILING.sub("", text)
         sys.stderr.write(re.sub(r"\n?^Falling back from Gurobi.*\n?", "", text, flags=re.MULTILINE))
 
     def flush(self) -> None:
@@ -79,7 +82,18 @@ def _without_run_details(notebook: nbformat.NotebookNode) -> nbformat.NotebookNo
             cell.metadata.pop(key, None)
         if not cell.metadata.get("tags"):
             cell.metadata.pop("tags", None)
+        if "outputs" in cell:
+            _drop_compiling(cell.outputs)
     return notebook
+
+
+def _drop_compiling(outputs: list[nbformat.NotebookNode]) -> None:
+    """Only a computer's first run says that it compiles."""
+    for output in list(outputs):
+        if output.get("name") == "stderr" and _COMPILING.search(output.text):
+            output.text = _COMPILING.sub("", output.text)
+            if not output.text.strip():
+                outputs.remove(output)
 
 
 class _Run(NamedTuple):

@@ -40,3 +40,15 @@ def test_a_worker_and_its_kernel_say_one_sentence_between_them(terminal_after):
 def test_the_audit_finds_the_sentence_in_a_notebook(terminal_after, tmp_path):
     assert terminal_after(FALL_BACK, "import time; time.sleep(1)").count("Falling back") == 1
     assert "notebooks/essay.ipynb shows another backend" in list(audit.faults(tmp_path))
+
+
+def test_the_notice_of_compiling_reaches_the_terminal_and_not_the_notebook(terminal_after, tmp_path):
+    slow = (
+        "from aggfit.choquet.learners.search.sampling.sampler import _NOTICE\n"
+        "from aggfit.core.compiled import compiled\n"
+        "compiled(notice=_NOTICE)(lambda: None)()"
+    )
+    (line,) = terminal_after(slow, "import time; time.sleep(1)").strip().splitlines()
+    assert line.startswith("Compiling")
+    notebook = nbformat.read(tmp_path / "notebooks" / "essay.ipynb", as_version=4)
+    assert [cell.outputs for cell in notebook.cells] == [[], []]

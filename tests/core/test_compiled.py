@@ -19,12 +19,26 @@ from aggfit.core.compiled import compiled
 def rate():
     return {}
 """
+SLOW = """
+from aggfit.core.compiled import compiled
+
+@compiled(notice="Please wait.")
+def double(x):
+    return 2 * x
+
+print(double(1), double(1.5))
+"""
+
+
+def start(folder, **variables):
+    unwanted = ("NUMBA_CACHE_DIR", "AGGFIT_FALLBACK_FLAG")
+    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
+    command = [sys.executable, "-B", "caller.py"]
+    return subprocess.run(command, cwd=folder, env=environment | variables, capture_output=True, text=True)
 
 
 def run(folder, **variables):
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    command = [sys.executable, "-B", "caller.py"]
-    done = subprocess.run(command, cwd=folder, env=environment | variables, capture_output=True, text=True)
+    done = start(folder, **variables)
     assert done.stderr == ""
     return done.stdout.split()
 
@@ -44,3 +58,20 @@ def test_code_runs_where_no_folder_is_writable(tmp_path):
     blocked.touch()  # a file in a folder's place stops root too
     assert run(tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["2", "0"]
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_notice_is_said_once_and_only_while_compiling(tmp_path):
+    (tmp_path / "caller.py").write_text(SLOW)
+    assert start(tmp_path).stderr == "Please wait.\n"
+    assert run(tmp_path) == ["2", "3.0"]
+
+
+def test_the_processes_of_one_run_say_it_once_between_them(tmp_path):
+    (tmp_path / "caller.py").write_text(SLOW)
+    flag = tmp_path / "flag"
+    said = [
+        start(tmp_path, AGGFIT_FALLBACK_FLAG=str(flag), NUMBA_CACHE_DIR=str(tmp_path / cache)).stderr.strip()
+        for cache in ("one", "other")
+    ]
+    assert said == ["Please wait.", ""]
+    assert not flag.exists()  # a fallback may still be announced

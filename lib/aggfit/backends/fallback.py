@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import threading
 import warnings
 from importlib import import_module
@@ -10,6 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from aggfit.backends.program import Attempt, Basis, Program, Solution, SolverError
+from aggfit.core.notice import print_unless_flagged
 
 # Each name in a chain is a module beside this one. docs/extending.md says what it must hold.
 _CHAINS = {
@@ -144,19 +144,7 @@ def _announce(name: str, reason: str) -> None:
     notice = f"Falling back from Gurobi to the open solvers, which reach the same optimum, because {reason}."
     flag = os.environ.get("AGGFIT_FALLBACK_FLAG")
     if flag:
-        _print_unless_flagged(notice, Path(flag))
+        print_unless_flagged(notice, Path(flag))
     else:
         # No line of code is at fault, so the warning names none.
         warnings.warn_explicit(notice, FallbackWarning, filename="<aggfit>", lineno=0, module=__name__)
-
-
-def _print_unless_flagged(notice: str, flag: Path) -> None:
-    """Of all the processes that share this file's name, only the one that creates it speaks."""
-    try:
-        flag.touch(exist_ok=False)
-    except FileExistsError:
-        return
-    except OSError as error:
-        _log.info("Other processes may repeat the notice: %s", error)
-    # A kernel replaces sys.stderr and its workers don't. The current line may hold a progress bar.
-    print(f"\n{notice}", file=sys.__stderr__, flush=True)

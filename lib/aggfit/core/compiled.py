@@ -2,6 +2,8 @@
 
 import hashlib
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -9,18 +11,28 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
+from numba.extending import register_jitable
+
+from aggfit.core.notice import print_unless_flagged
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(*, part_of_a_loop: bool = False, **options: Any) -> Callable[[Function], Function]:
+def compiled(
+    *, part_of_a_loop: bool = False, notice: str = "", **options: Any
+) -> Callable[[Function], Function]:
     """`numba.njit(**options)`, cached. A compiled function may use only names from its own folder.
 
     A function that is `part_of_a_loop` costs nothing to call: it is inlined, and counts no references.
-    So it can't make an array.
+    So it can't make an array. It is compiled only for compiled callers, and Python runs it as written.
+
+    A function that is slow to compile has a `notice`, which tells the user what the wait is for.
     """
+    options["no_cfunc_wrapper"] = True  # a way in from C, which takes time to compile
     if part_of_a_loop:
-        options |= {"forceinline": True, "_nrt": False}
+        part = register_jitable(**{"forceinline": True, "_nrt": False} | options)
+        return cast(Callable[[Function], Function], part)
 
     def compile_when_called(function: Function) -> Function:
         # Numba watches only the function's own file, though it compiles in all that the function calls.
@@ -29,9 +41,32 @@ def compiled(*, part_of_a_loop: bool = False, **options: Any) -> Callable[[Funct
         dispatcher = njit(nogil=True, **options)(function)
         with suppress(RuntimeError):  # no folder is writable, so every process compiles for itself
             dispatcher.enable_caching()
+        if notice:
+            event.register("numba:compile", _Announcer(dispatcher, notice))
         return cast(Function, dispatcher)
 
     return compile_when_called
+
+
+class _Announcer(event.Listener):
+    """Numba tells it of each compilation, but not of code that is read from the cache."""
+
+    def __init__(self, dispatcher: object, notice: str) -> None:
+        self.dispatcher = dispatcher
+        self.notice = notice
+        self.said = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if self.said or compilation.data["dispatcher"] is not self.dispatcher:
+            return
+        self.said = True
+        if flag := os.environ.get("AGGFIT_FALLBACK_FLAG"):  # one run of make, with many processes
+            print_unless_flagged(self.notice, Path(f"{flag}.compiling"))
+        elif sys.stderr:
+            print(self.notice, file=sys.stderr, flush=True)
+
+    def on_end(self, compilation: event.Event) -> None:
+        """Numba requires this method."""
 
 
 @cache

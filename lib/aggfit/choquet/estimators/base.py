@@ -274,5 +274,4 @@ def normalised_terms(fit: Fit, examples: Examples, settings: Settings) -> tuple[
 
 def warn_unless_converged(fit: Fit, settings: Settings, stacklevel: int) -> None:
     if not fit.converged:
-        message = f"The fit did not converge within max_iter={settings.max_iter}. Raise max_iter or tol."
-        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
+        warnings.warn(LEARNERS[settings.method].advice(settings), ConvergenceWarning, stacklevel=stacklevel)

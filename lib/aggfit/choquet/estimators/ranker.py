@@ -31,7 +31,7 @@ class ChoquetRanker(ChoquetEstimator):
     method : {"reweighted_l2", "l1", "l2", "search"}
         "reweighted_l2" is Herin's Algorithm 1. It repeats a fit with the penalty ½ Σ (m / previous m)²,
         which leaves few terms. "l1" uses ‖m‖₁ and "l2" uses ½‖m‖². "search" samples many sparse models and
-        returns the short formula nearest their average; it ignores C, tol and max_iter.
+        returns the short formula nearest their average; it ignores C and tol.
     C : float, list of floats or "cv"
         The weight of the errors against the penalty. A list is cross-validated, and "cv" cross-validates
         a grid that follows the problem.
@@ -48,7 +48,8 @@ class ChoquetRanker(ChoquetEstimator):
     tol : float
         Reweighting stops when no mass changes by more than this share of its size.
     max_iter : int
-        The most steps in one fit. A fit that reaches it warns.
+        The most steps in one fit. A fit that reaches it warns. A search that has not converged runs again,
+        twice as long, up to max_iter / 500 times its usual length.
     random_state : int or numpy generator, optional
         Seeds the folds, the sample of pairs and the search. None acts as 0.
     curves : bool

@@ -66,6 +66,10 @@ Algorithm = Callable[[Examples, list[float], Settings], list[Fit]]
 """One fit for each C. The Cs are distinct and rising, and the criteria's scale has length 1."""
 
 
+def _raise_the_limits(settings: Settings) -> str:
+    return f"The fit did not converge within max_iter={settings.max_iter}. Raise max_iter or tol."
+
+
 @dataclass(frozen=True)
 class Learner:
     """An algorithm, and what the estimators must know about it."""
@@ -77,6 +81,10 @@ class Learner:
     """Where cross-validation starts to look. None for a learner that takes no C."""
     penalty_degree: int = 0
     """Doubling the masses multiplies the penalty by 2 to this power."""
+    advice: Callable[[Settings], str] = _raise_the_limits
+    """The warning for a fit that did not converge."""
+    samples: bool = False
+    """Whether a fit that ends early errs by chance, which an ensemble of many averages out."""
 
     @property
     def takes_C(self) -> bool:

@@ -23,6 +23,7 @@ from aggfit.choquet.estimators.training import Sample, Training
 from aggfit.choquet.estimators.training.classes import ClassTable
 from aggfit.choquet.estimators.training.pairs import Pairs
 from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.choquet.learners.table import LEARNERS
 from aggfit.choquet.model.outputs import Line, Output
 from aggfit.choquet.uncertainty.calibration import Calibration
 from aggfit.choquet.uncertainty.questions import Answered, most_informative
@@ -426,7 +427,8 @@ class ChoquetEnsemble(BaseEstimator):
         settings = replace(settings, seed=seed)
         examples, sources = training.to_resample(U, seed)
         fits, draws = fit_resampled(examples, sources, ranker.C_ or 1.0, settings, self.n_models, self.n_jobs)
-        warn_unless_converged(min(fits, key=lambda fit: fit.converged), settings, stacklevel=4)
+        if not LEARNERS[settings.method].samples:
+            warn_unless_converged(min(fits, key=lambda fit: fit.converged), settings, stacklevel=4)
 
         self.ranker_ = ranker
         self.models_ = [ranker.model_.with_terms(*normalised_terms(fit, examples, settings)) for fit in fits]

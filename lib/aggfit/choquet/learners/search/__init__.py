@@ -30,6 +30,7 @@ def search(examples: Examples, settings: Settings) -> Fit:
     max_order = min(settings.max_order or examples.n, examples.n)
     solver = Solver(settings.backend)
     rng = np.random.default_rng(settings.seed)
+    patience = settings.max_iter / Settings.max_iter
     tidy = _tidy(examples)
     nothing = Fit(
         members=np.zeros((0, examples.n), dtype=bool),
@@ -40,15 +41,13 @@ def search(examples: Examples, settings: Settings) -> Fit:
         return nothing
 
     if examples.kind is Kind.SCORES:
-        steps = 1
-        problem, members = select_for_scores(tidy, max_order, rng)
+        problem, members, posterior = select_for_scores(tidy, max_order, rng, patience)
         members, masses = best_masses(problem, members, settings, solver)
     else:
         tidy = replace(tidy, weight=tidy.weight * _independent_share(tidy))
-        posterior = sample_posterior(tidy, max_order, rng)
+        posterior = sample_posterior(tidy, max_order, rng, patience)
         if posterior.gain < min(_CLEAR_GAIN, _GAIN_PER_ANSWER * tidy.weight.sum()):
             return nothing
-        steps = posterior.steps
         problem, members = summarise(posterior, tidy, max_order, rng)
         members, masses = best_few_masses(problem, members, settings, solver)
         members, masses = keep_firm_comparisons(tidy, members, masses, settings, solver)
@@ -59,12 +58,23 @@ def search(examples: Examples, settings: Settings) -> Fit:
         masses=masses,
         objective=examples.loss(examples.gaps(members, masses) + intercept),
         intercept=intercept,
-        n_iter=steps,
+        converged=posterior.converged if posterior else True,
+        n_iter=posterior.steps if posterior else 1,
         backends=solver.used,
     )
 
 
-LEARNER = Learner(lambda examples, Cs, settings: [search(examples, settings)] * len(Cs))
+def _advice(settings: Settings) -> str:
+    return (
+        "The search did not converge: its early and late samples disagree, so another random_state may give "
+        f"another model. Set max_iter={8 * max(settings.max_iter, Settings.max_iter)} to let it run "
+        "up to 8 times as long."
+    )
+
+
+LEARNER = Learner(
+    lambda examples, Cs, settings: [search(examples, settings)] * len(Cs), advice=_advice, samples=True
+)
 
 
 def _best_intercept(examples: Examples, members: Bools, masses: Floats) -> float:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
+from aggfit.choquet.learners.search.sampling.posterior import Posterior, sample_posterior
 from aggfit.choquet.learners.search.sampling.prior import log_coalition_counts
 from aggfit.choquet.learners.search.stepwise import Cost, LeastSquares, Stepwise
 from aggfit.choquet.learners.search.summary import summarise
@@ -28,14 +28,16 @@ _OUTLIER = 2.5
 """A miss this many times the usual quantile is about four standard deviations."""
 
 
-def select_for_scores(examples: Examples, max_order: int, rng: Generator) -> tuple[LeastSquares, Bools]:
-    """A least-squares problem and the coalitions on which to solve it."""
+def select_for_scores(
+    examples: Examples, max_order: int, rng: Generator, patience: float
+) -> tuple[LeastSquares, Bools, Posterior | None]:
+    """A least-squares problem, the coalitions on which to solve it, and the draws if it imitates them."""
     problem = LeastSquares(examples)
     singles = np.eye(examples.n, dtype=bool)
     if not problem.target.any() or not problem.columns(singles).any():
-        return problem, singles[:0]
+        return problem, singles[:0], None
 
-    posterior = sample_posterior(examples, max_order, rng)
+    posterior = sample_posterior(examples, max_order, rng, patience)
     draw = posterior.members[posterior.masses[0] != 0]
     members = _select(problem, [singles, draw], posterior.members, max_order)
     for _ in range(_ROBUST_ROUNDS):
@@ -48,13 +50,15 @@ def select_for_scores(examples: Examples, max_order: int, rng: Generator) -> tup
         problem = robust
         members = chosen
     if not len(members) or _is_exact(problem, members):
-        return problem, members
+        return problem, members, None
 
     imitation, summary = summarise(posterior, examples, max_order, rng)
     direct = problem.unexplained(members, problem.solve(members))
     averaged = problem.unexplained(summary, imitation.solve(summary))
     left_by_luck = np.exp(-_LUCK_PER_TERM * len(members) / examples.weight.sum())
-    return (problem, members) if direct < left_by_luck * averaged else (imitation, summary)
+    if direct < left_by_luck * averaged:
+        return problem, members, None
+    return imitation, summary, posterior
 
 
 def _dense_start(examples: Examples, max_order: int) -> Bools:

@@ -1,4 +1,8 @@
-"""The sampler's passes over the data, in single precision so that they vectorise."""
+"""The sampler's passes over the data, in single precision so that they vectorise.
+
+They are long, so copying them into each caller would slow the compiler and gain nothing.
+Plain loops stand for slice assignments, which are slow to compile too.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +22,14 @@ _LOG2 = np.float32(np.log(2))
 _SLOPE = np.float32(1 / (8 * np.log(2)))
 
 
-@compiled(part_of_a_loop=True, fastmath=True)
+@compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
 def fill_column(column: Singles, levels: Levels, step: float, member: Bools, lowest: Levels) -> None:
     """Set `column` to the coalition's minimum on each better alternative less that on the worse.
 
     Minima of integers are several times faster than those of floats. `lowest` is scratch space.
     """
-    lowest[:] = LEVELS
+    for row in range(len(lowest)):
+        lowest[row] = LEVELS
     for i in range(len(member)):
         if member[i]:
             for row in range(len(lowest)):
@@ -34,13 +39,13 @@ def fill_column(column: Singles, levels: Levels, step: float, member: Bools, low
         column[row] = np.float32(step) * np.float32(np.int32(lowest[row] - worse[row]))
 
 
-@compiled(part_of_a_loop=True, fastmath=True)
+@compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
 def fill_column_of_products(
     column: Singles, levels: Levels, step: float, member: Bools, worse: Singles
 ) -> None:
     """The same for the coalition's product. `worse` is scratch space."""
-    column[:] = step * LEVELS
-    worse[:] = step * LEVELS
+    for row in range(len(column)):
+        column[row] = worse[row] = step * LEVELS
     for i in range(len(member)):
         if member[i]:
             of_worse = levels[i, len(column) :]
@@ -51,7 +56,7 @@ def fill_column_of_products(
         column[row] -= worse[row]
 
 
-@compiled(part_of_a_loop=True, fastmath=True)
+@compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
 def centre(column: Singles, constant: Singles) -> None:
     """Take out the part along `constant`, whose entries are all ±1, so that no move upsets the intercept."""
     mean = _ZERO
@@ -62,7 +67,7 @@ def centre(column: Singles, constant: Singles) -> None:
         column[row] -= mean * constant[row]
 
 
-@compiled(part_of_a_loop=True, fastmath=True)
+@compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
 def shifted_loss(
     out: Singles, gaps: Singles, a: float, first: Singles, b: float, second: Singles, weight: Singles
 ) -> float:
@@ -82,17 +87,17 @@ def shifted_loss(
     return float(total)
 
 
-@compiled(part_of_a_loop=True)
+@compiled(part_of_a_loop=True, forceinline=False)
 def sum_terms(gaps: Singles, columns: Singles, masses: Floats) -> None:
-    gaps[:] = 0
+    for row in range(len(gaps)):
+        gaps[row] = 0
     for term in range(len(masses)):
         mass = np.float32(masses[term])
         for row in range(len(gaps)):
             gaps[row] += mass * columns[term, row]
 
 
-@compiled(part_of_a_loop=True)
-def copy(source: np.ndarray, target: np.ndarray) -> None:
-    """Slice assignment takes numba seconds to compile, and doesn't vectorise."""
+@compiled(part_of_a_loop=True, forceinline=False)
+def copy(source: Singles, target: Singles) -> None:
     for i in range(len(source)):
         target[i] = source[i]

@@ -33,7 +33,9 @@ class Move(NamedTuple):
 @compiled(part_of_a_loop=True)
 def nudge(chain: Chain, term: int, transfer: bool, rng: Generator) -> Move:
     """Change a term's mass. A transfer takes the change from another term."""
-    change = chain.now.stride * sqrt(chain.sizes[term]) * rng.normal() * exp(0.5 * rng.normal())
+    change = (
+        chain.now.stride * sqrt(chain.sizes[term]) * rng.standard_normal() * exp(0.5 * rng.standard_normal())
+    )
     other = below(chain.now.count, rng)
     if transfer and other != term:
         return Move(term, chain.masses[term] + change, other, chain.masses[other] - change, 0.0)
@@ -63,7 +65,7 @@ def alter(chain: Chain, term: int, rng: Generator) -> Move:
     return Move(term, 0.0, spare, chain.masses[term], log(chain.law[new_size] / chain.law[size]))
 
 
-@compiled(part_of_a_loop=True)
+@compiled(inline="always")
 def birth(chain: Chain, term: int, burning_in: bool, rng: Generator) -> Move:
     """Add a term. The given one stays as it is."""
     spare = len(chain.masses) - 1
@@ -109,7 +111,8 @@ def _draw_coalition(chain: Chain, rng: Generator) -> None:
         size += 1
         left -= chain.law[size]
     chain.sizes[-1] = size
-    chain.members[-1] = False
+    for i in range(chain.members.shape[1]):
+        chain.members[-1, i] = False
     while size:
         i = below(chain.members.shape[1], rng)
         size -= not chain.members[-1, i]
@@ -135,7 +138,7 @@ def _unite_coalitions(chain: Chain, rng: Generator) -> int:
 
 @compiled(part_of_a_loop=True)
 def _draw_mass(sharpness: float, rng: Generator) -> float:
-    size = abs(rng.normal()) * sharpness * (_SMALL_BIRTH if rng.random() < 0.5 else 1.0)
+    size = abs(rng.standard_normal()) * sharpness * (_SMALL_BIRTH if rng.random() < 0.5 else 1.0)
     return size if rng.random() < _POSITIVE_BIRTHS else -size
 
 

@@ -7,10 +7,12 @@ from numpy.random import Generator
 
 from aggfit.choquet.capacity.terms import Products
 from aggfit.choquet.learners.examples import Examples, Kind
+from aggfit.choquet.learners.search.sampling.convergence import halves_agree
 from aggfit.choquet.learners.search.sampling.kernels import LEVELS
 from aggfit.choquet.learners.search.sampling.prior import size_laws
 from aggfit.choquet.learners.search.sampling.sampler import run_chain
 from aggfit.choquet.learners.search.sampling.state import Answers
+from aggfit.choquet.learners.search.stepwise import sort_keys
 from aggfit.core.arrays import Bools, Floats
 
 DRAWS = 60
@@ -18,6 +20,7 @@ MIN_STEPS = 40_000
 STEPS_PER_CRITERION = 5_000
 MAX_TERMS = 60
 """A sampled model holds at most this many terms, and two more for each criterion."""
+_CHECKED_ALTERNATIVES = 250
 
 
 @dataclass(frozen=True)
@@ -29,29 +32,50 @@ class Posterior:
     gain: float
     """For comparisons, the log-likelihood that a typical draw gains on tossing a coin."""
     steps: int
+    converged: bool
 
 
-def sample_posterior(examples: Examples, max_order: int, rng: Generator) -> Posterior:
-    """Masses are in log-odds for comparisons, and in the target's unit for scores."""
+def sample_posterior(examples: Examples, max_order: int, rng: Generator, patience: float = 1) -> Posterior:
+    """Masses are in log-odds for comparisons, and in the target's unit for scores.
+
+    A chain that has not converged gives way to one twice as long, up to `patience` times the first.
+    """
+    steps = max(MIN_STEPS, STEPS_PER_CRITERION * examples.n)
+    posterior = _sample(examples, max_order, steps, rng)
+    while not posterior.converged and 2 * posterior.steps <= patience * steps:
+        posterior = _sample(examples, max_order, 2 * posterior.steps, rng)
+    return posterior
+
+
+def _sample(examples: Examples, max_order: int, steps: int, rng: Generator) -> Posterior:
     n = examples.n
     answers, criteria_unit, target_unit = _as_answers(examples)
-    steps = max(MIN_STEPS, STEPS_PER_CRITERION * n)
     members = []
     masses = []
     losses = []
     for chain in run_chain(answers, size_laws(n, max_order), MAX_TERMS + 2 * n, steps, DRAWS, rng):
-        count = chain.now.count
-        per_log_odds = target_unit / chain.now.precision if examples.kind is Kind.SCORES else 1.0
+        count = chain.now["count"]
+        per_log_odds = target_unit / chain.now["precision"] if examples.kind is Kind.SCORES else 1.0
         members.append(chain.members[:count].copy())
         masses.append(chain.masses[:count] * criteria_unit * per_log_odds)
-        losses.append(chain.now.loss)
+        losses.append(chain.now["loss"])
 
-    distinct, term = np.unique(np.vstack(members), axis=0, return_inverse=True)
+    drawn_terms = np.vstack(members)
+    _, first, term = np.unique(sort_keys(drawn_terms), return_index=True, return_inverse=True)
+    distinct = drawn_terms[first]
     draw = np.repeat(np.arange(DRAWS), [len(drawn) for drawn in masses])
     table = np.zeros((DRAWS, len(distinct)))
     np.add.at(table, (draw, term.ravel()), np.concatenate(masses))
     gain = answers.weight.sum() * np.log(2) - np.mean(losses)
-    return Posterior(distinct, table[::-1].copy(), float(gain), steps)  # the last draw first
+    converged = halves_agree(_scores_of_draws(examples, distinct, table))
+    return Posterior(distinct, table[::-1].copy(), float(gain), steps, converged)  # the last draw first
+
+
+def _scores_of_draws(examples: Examples, members: Bools, masses: Floats) -> Floats:
+    """A row for each draw, and a column for each of some alternatives spread over those seen."""
+    seen = examples.alternatives
+    some = seen[:: 1 + len(seen) // _CHECKED_ALTERNATIVES]
+    return masses @ examples.terms.columns(some, members).T
 
 
 def _as_answers(examples: Examples) -> tuple[Answers, float, float]:

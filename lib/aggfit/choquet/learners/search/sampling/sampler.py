@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from aggfit.choquet.learners.search.sampling import moves
 from aggfit.choquet.learners.search.sampling.kernels import (
+    Singles,
     centre,
     copy,
     fill_column,
@@ -17,7 +18,7 @@ from aggfit.choquet.learners.search.sampling.kernels import (
 )
 from aggfit.choquet.learners.search.sampling.moves import IMPOSSIBLE, Move
 from aggfit.choquet.learners.search.sampling.prior import log_magnitude, log_sharpness, log_signs
-from aggfit.choquet.learners.search.sampling.state import Answers, Chain, empty_chain
+from aggfit.choquet.learners.search.sampling.state import Answers, Chain, Rows, empty_chain
 from aggfit.core.arrays import Floats
 from aggfit.core.compiled import compiled
 
@@ -27,6 +28,7 @@ _TRANSFER = 0.3
 _ALTER = 0.7
 _BIRTH = 0.85
 
+_NOTICE = "Compiling the search for this computer, which takes several seconds the first time."
 _STEPS_PER_BELIEF_UPDATE = 50
 _MAX_SHARPNESS = 1e4
 """Exact scores would drive it past what single precision can hold."""
@@ -36,42 +38,49 @@ def run_chain(
     answers: Answers, laws: Floats, max_terms: int, steps: int, draws: int, rng: Generator
 ) -> Iterator[Chain]:
     """The chain, at `draws` evenly spaced steps of its last three quarters. The first quarter is burn-in."""
-    chain = empty_chain(answers, laws, max_terms)
-    _recompute_gaps(chain, answers)
+    chain, rows = empty_chain(answers, laws, max_terms)
+    with np.errstate(divide="ignore"):
+        log_laws = np.log(laws)
     thinning = 3 * steps // (4 * draws)
     burn_in = steps - draws * thinning
     done = 0
     for stop in range(burn_in + thinning - 1, steps, thinning):
-        _advance(chain, answers, done, stop, burn_in, steps, rng)
+        _advance(chain, rows, answers, log_laws, done, stop, burn_in, steps, rng)
         done = stop
         yield chain
-    _advance(chain, answers, done, steps, burn_in, steps, rng)
+    _advance(chain, rows, answers, log_laws, done, steps, burn_in, steps, rng)
 
 
-@compiled(part_of_a_loop=True)
+# Numba optimises a function again in each caller, and in that one's callers. So the parts of a step are
+# pasted in with inline="always", and optimised once. `_nrt=False` turns off the counting of references.
+@compiled(notice=_NOTICE, _nrt=False)
 def _advance(
     chain: Chain,
+    rows: Rows,
     answers: Answers,
+    log_laws: Floats,
     start: int,
     stop: int,
     burn_in: int,
     steps: int,
     rng: Generator,
 ) -> None:
+    if start == 0:
+        _recompute_gaps(chain, rows, answers)
     for step in range(start, stop):
         remaining = steps - 1 - step
         if remaining % _STEPS_PER_BELIEF_UPDATE == 0:
             # In the first eighth all sizes stay open, or the first few terms would lock the law in.
             if 8 * remaining < 7 * steps:
-                _update_law(chain, rng)
+                _update_law(chain, log_laws, rng)
             _update_sharpness(chain, rng)
-            _update_scale(chain, answers, rng)
-            _update_intercept(chain, answers, rng)
-        _update_terms(chain, answers, step < burn_in, rng)
+            _update_scale(chain, rows, answers, rng)
+            _update_intercept(chain, rows, answers, rng)
+        _update_terms(chain, rows, answers, step < burn_in, rng)
 
 
-@compiled(part_of_a_loop=True)
-def _update_terms(chain: Chain, answers: Answers, burning_in: bool, rng: Generator) -> None:
+@compiled(inline="always")
+def _update_terms(chain: Chain, rows: Rows, answers: Answers, burning_in: bool, rng: Generator) -> None:
     """Propose one move, and make it with Metropolis's chance."""
     kind = rng.random()
     term = moves.below(chain.now.count, rng)
@@ -89,12 +98,13 @@ def _update_terms(chain: Chain, answers: Answers, burning_in: bool, rng: Generat
         return
 
     log_odds, count, negatives = _with_the_prior(chain, move)
-    loss = _trial_loss(chain, answers, move)
+    loss = _trial_loss(chain, rows, answers, move)
     accepted = log(rng.random()) < log_odds + chain.now.loss - loss
     if accepted:
-        _make(chain, move, count)
+        _make(chain, rows.columns, move, count)
         chain.now.negatives = negatives
-        _accept_trial(chain, loss)
+        chain.now.loss = loss
+        copy(rows.trial_gaps, rows.gaps)
     if burning_in and kind < _TRANSFER:
         chain.now.stride *= 1.02 if accepted else 0.99  # towards a third accepted
 
@@ -117,70 +127,66 @@ def _with_the_prior(chain: Chain, move: Move) -> tuple[float, int, int]:
     return log_odds, count, negatives
 
 
-@compiled(part_of_a_loop=True)
-def _trial_loss(chain: Chain, answers: Answers, move: Move) -> float:
+@compiled(inline="always")
+def _trial_loss(chain: Chain, rows: Rows, answers: Answers, move: Move) -> float:
     """The loss after the move. Its gaps are left in `trial_gaps`."""
-    first = chain.columns[move.first]
-    second = chain.columns[move.second]
+    first = rows.columns[move.first]
+    second = rows.columns[move.second]
     if move.second == len(chain.masses) - 1 and move.second_mass != 0:
         if answers.products:
-            fill_column_of_products(second, answers.levels, answers.step, chain.members[-1], chain.trial_gaps)
+            fill_column_of_products(second, answers.levels, answers.step, chain.members[-1], rows.trial_gaps)
         else:
-            fill_column(second, answers.levels, answers.step, chain.members[-1], chain.scratch)
+            fill_column(second, answers.levels, answers.step, chain.members[-1], rows.scratch)
         if answers.constant[0]:
             centre(second, answers.constant)
     a = move.first_mass - chain.masses[move.first]
     b = move.second_mass - chain.masses[move.second]
-    return shifted_loss(chain.trial_gaps, chain.gaps, a, first, b, second, answers.weight)
+    return shifted_loss(rows.trial_gaps, rows.gaps, a, first, b, second, answers.weight)
 
 
-@compiled(part_of_a_loop=True)
-def _make(chain: Chain, move: Move, count: int) -> None:
+@compiled(inline="always")
+def _make(chain: Chain, columns: Singles, move: Move, count: int) -> None:
     """Set the masses, and keep the `count` terms in the first slots."""
     spare = len(chain.masses) - 1
     chain.masses[move.first] = move.first_mass
     chain.masses[move.second] = move.second_mass
     if chain.masses[spare] != 0:
-        _move_term(chain, spare, move.first if count == chain.now.count else chain.now.count)
+        _move_term(chain, columns, spare, move.first if count == chain.now.count else chain.now.count)
     elif count < chain.now.count:
-        _move_term(chain, count, move.first)
+        _move_term(chain, columns, count, move.first)
     chain.now.count = count
 
 
 @compiled(part_of_a_loop=True)
-def _move_term(chain: Chain, old: int, new: int) -> None:
-    copy(chain.members[old], chain.members[new])
-    copy(chain.columns[old], chain.columns[new])
+def _move_term(chain: Chain, columns: Singles, old: int, new: int) -> None:
+    for i in range(chain.members.shape[1]):
+        chain.members[new, i] = chain.members[old, i]
+    copy(columns[old], columns[new])
     chain.sizes[new] = chain.sizes[old]
     chain.masses[new] = chain.masses[old]
     chain.masses[old] = 0
 
 
-@compiled(part_of_a_loop=True)
-def _accept_trial(chain: Chain, loss: float) -> None:
-    copy(chain.trial_gaps, chain.gaps)
-    chain.now.loss = loss
-
-
-@compiled(part_of_a_loop=True)
-def _update_law(chain: Chain, rng: Generator) -> None:
+@compiled(inline="always")
+def _update_law(chain: Chain, log_laws: Floats, rng: Generator) -> None:
     """A Gibbs step for the law of sizes, by the Gumbel trick."""
     best = -np.inf
     chosen = 0
-    for law in range(len(chain.laws)):
+    for law in range(len(log_laws)):
         score = -log(rng.standard_exponential())
         for term in range(chain.now.count):
-            score += chain.log_laws[law, chain.sizes[term]]
+            score += log_laws[law, chain.sizes[term]]
         if score > best:
             best = score
             chosen = law
-    copy(chain.laws[chosen], chain.law)
+    for size in range(len(chain.law)):
+        chain.law[size] = exp(log_laws[chosen, size])
 
 
-@compiled(part_of_a_loop=True)
+@compiled(inline="always")
 def _update_sharpness(chain: Chain, rng: Generator) -> None:
     current = chain.now.sharpness
-    proposed = current * exp(rng.normal() / sqrt(chain.now.count + 1))
+    proposed = current * exp(rng.standard_normal() / sqrt(chain.now.count + 1))
     log_odds = log_sharpness(proposed) - log_sharpness(current)
     for term in range(chain.now.count):
         log_odds += log_magnitude(chain.masses[term], proposed) - log_magnitude(chain.masses[term], current)
@@ -188,12 +194,12 @@ def _update_sharpness(chain: Chain, rng: Generator) -> None:
         chain.now.sharpness = proposed
 
 
-@compiled(part_of_a_loop=True)
-def _update_scale(chain: Chain, answers: Answers, rng: Generator) -> None:
+@compiled(inline="always")
+def _update_scale(chain: Chain, rows: Rows, answers: Answers, rng: Generator) -> None:
     """Scale all masses together with their prior: one at a time, they would take very long to grow."""
     now = chain.now
-    factor = exp(0.1 * rng.normal())
-    loss = shifted_loss(chain.trial_gaps, chain.gaps, factor - 1, chain.gaps, 0.0, chain.gaps, answers.weight)
+    factor = exp(0.1 * rng.standard_normal())
+    loss = shifted_loss(rows.trial_gaps, rows.gaps, factor - 1, rows.gaps, 0.0, rows.gaps, answers.weight)
     log_odds = now.loss - loss + log_sharpness(factor * now.sharpness) - log_sharpness(now.sharpness)
     accepted = log(rng.random()) < log_odds + answers.n_scores * log(factor)
     if accepted and factor * now.sharpness < _MAX_SHARPNESS:
@@ -202,29 +208,28 @@ def _update_scale(chain: Chain, answers: Answers, rng: Generator) -> None:
         now.sharpness *= factor
         now.precision *= factor
         now.intercept *= factor
-        _recompute_gaps(chain, answers)  # or their rounding errors would be scaled up too
+        _recompute_gaps(chain, rows, answers)  # or their rounding errors would be scaled up too
 
 
-@compiled(part_of_a_loop=True)
-def _update_intercept(chain: Chain, answers: Answers, rng: Generator) -> None:
+@compiled(inline="always")
+def _update_intercept(chain: Chain, rows: Rows, answers: Answers, rng: Generator) -> None:
     if not answers.constant[0]:
         return
-    change = 3 * rng.normal() / sqrt(answers.n_scores)
-    loss = shifted_loss(
-        chain.trial_gaps, chain.gaps, change, answers.constant, 0.0, chain.gaps, answers.weight
-    )
+    change = 3 * rng.standard_normal() / sqrt(answers.n_scores)
+    loss = shifted_loss(rows.trial_gaps, rows.gaps, change, answers.constant, 0.0, rows.gaps, answers.weight)
     if log(rng.random()) < chain.now.loss - loss:
         chain.now.intercept += change
-        _accept_trial(chain, loss)
+        chain.now.loss = loss
+        copy(rows.trial_gaps, rows.gaps)
 
 
-@compiled(part_of_a_loop=True)
-def _recompute_gaps(chain: Chain, answers: Answers) -> None:
+@compiled(inline="always")
+def _recompute_gaps(chain: Chain, rows: Rows, answers: Answers) -> None:
     now = chain.now
-    model_gaps = chain.trial_gaps
-    sum_terms(model_gaps, chain.columns, chain.masses[: now.count])
+    model_gaps = rows.trial_gaps
+    sum_terms(model_gaps, rows.columns, chain.masses[: now.count])
     now.loss = shifted_loss(
-        chain.gaps,
+        rows.gaps,
         model_gaps,
         -now.precision,
         answers.target,

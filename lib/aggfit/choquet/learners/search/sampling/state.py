@@ -1,4 +1,7 @@
-"""What the sampler works on. Numba takes named tuples of arrays where Python would take objects."""
+"""What the sampler works on. Numba takes named tuples of arrays where Python would take objects.
+
+It passes a tuple field by field, which is slow to compile. So there are several small ones.
+"""
 
 from typing import Any, NamedTuple
 
@@ -33,17 +36,21 @@ class Chain(NamedTuple):
     members: Bools
     sizes: Integers
     masses: Floats
+    law: Floats
+    """The prior's current chance of each size of coalition: one of the laws, or at first their mean."""
+    now: Any
+    """A record of the numbers in `_NUMBERS`. Compiled code reads `now.count`, and Python `now["count"]`."""
+
+
+class Rows(NamedTuple):
+    """What the current model makes of each row of the answers."""
+
     columns: Singles
+    """One for each slot of the chain."""
     gaps: Singles
     """Each row's log-odds."""
     trial_gaps: Singles
     scratch: Levels
-    laws: Floats
-    log_laws: Floats
-    law: Floats
-    """The prior's current chance of each size of coalition: one of the `laws`, or at first their mean."""
-    now: Any
-    """A record of the numbers in `_NUMBERS`."""
 
 
 _NUMBERS = [
@@ -58,26 +65,25 @@ _NUMBERS = [
 _FIRST_STRIDE = 0.3
 
 
-def empty_chain(answers: Answers, laws: Floats, max_terms: int) -> Chain:
+def empty_chain(answers: Answers, laws: Floats, max_terms: int) -> tuple[Chain, Rows]:
     """A model with no terms. Its gaps and loss are yet to be computed."""
-    with np.errstate(divide="ignore"):
-        log_laws = np.log(laws)
     n_rows = len(answers.weight)
     slots = max_terms + 1
-    now = np.zeros(1, _NUMBERS).view(np.recarray)[0]
-    now.sharpness = 1.0
-    now.precision = 1.0
-    now.stride = _FIRST_STRIDE
-    return Chain(
+    now = np.zeros(1, _NUMBERS)[0]
+    now["sharpness"] = 1.0
+    now["precision"] = 1.0
+    now["stride"] = _FIRST_STRIDE
+    chain = Chain(
         members=np.zeros((slots, len(answers.levels)), bool),
         sizes=np.zeros(slots, np.int64),
         masses=np.zeros(slots),
+        law=laws.sum(axis=0) / len(laws),
+        now=now,
+    )
+    rows = Rows(
         columns=np.zeros((slots, n_rows), np.float32),
         gaps=np.zeros(n_rows, np.float32),
         trial_gaps=np.zeros(n_rows, np.float32),
         scratch=np.zeros(2 * n_rows, np.int32),
-        laws=laws,
-        log_laws=log_laws,
-        law=laws.sum(axis=0) / len(laws),
-        now=now,
     )
+    return chain, rows
