@@ -58,7 +58,7 @@ class BoxDual:
                 return alpha, intercept
             if not active.minimise(slack + stiffness * imbalance * self.balance, tolerance / 2):
                 continue
-            intercept += stiffness * (self.balance @ alpha - self.total)
+            intercept += stiffness * float(self.balance @ alpha - self.total)
             # Rows between their bounds are on their margin, which gives the same with less rounding.
             between = (self.lower < alpha) & (alpha < self.upper) & (self.balance != 0)
             if between.any():

@@ -37,7 +37,7 @@ class ActiveSet(NamedTuple):
     moved: Floats
     """How far x has moved since `gradient` was brought up to date."""
     is_free: Bools
-    count: Integers
+    n_free: Integers
     """One number: how many variables are free. The arrays below have a place for each."""
     free: Integers
     factor: Floats
@@ -62,7 +62,7 @@ class ActiveSet(NamedTuple):
             gradient=np.zeros(len(x)),
             moved=np.zeros(len(x)),
             is_free=np.zeros(len(x), dtype=bool),
-            count=np.zeros(1, dtype=np.int64),
+            n_free=np.zeros(1, dtype=np.int64),
             free=np.zeros(room, dtype=np.int64),
             factor=np.empty((room, room)),
             slopes=np.zeros(room),
@@ -74,7 +74,7 @@ class ActiveSet(NamedTuple):
             block = gram.block(inside)
             least_pivot = _CLEARLY_INDEPENDENT * block.diagonal().max() + cholesky.TINY
             triangle, order, rank, _ = dpstrf(block.T, least_pivot, lower=True, overwrite_a=True)
-            count = state.count[0] = min(rank, room)
+            count = state.n_free[0] = min(rank, room)
             state.free[:count] = inside[order[:count] - 1]
             state.is_free[state.free[:count]] = True
             state.factor[:count, :count] = triangle[:count, :count].T
@@ -87,7 +87,7 @@ class ActiveSet(NamedTuple):
         return any(_descend(self, tolerance) for _ in range(calls))
 
 
-@compiled(part_of_a_loop=True)
+@compiled()
 def _descend(s: ActiveSet, tolerance: float) -> bool:
     moves = 0
     while moves < _MOVES_PER_CALL:
@@ -97,9 +97,9 @@ def _descend(s: ActiveSet, tolerance: float) -> bool:
             _free_the_steepest(s, tolerance)
 
         # Head for the free variables' optimum. Each that meets a bound on the way is fixed there.
-        for place in range(s.count[0]):
+        for place in range(s.n_free[0]):
             s.slopes[place] = s.gradient[s.free[place]]
-        cholesky.solve_transposed(s.factor, s.slopes[: s.count[0]])
+        cholesky.solve_transposed(s.factor, s.slopes[: s.n_free[0]])
         while True:
             moves += 1
             blocked = _move(s)
@@ -113,7 +113,7 @@ def _descend(s: ActiveSet, tolerance: float) -> bool:
 @compiled(part_of_a_loop=True)
 def _free_variables_are_optimal(s: ActiveSet, tolerance: float) -> bool:
     largest = 0.0
-    for place in range(s.count[0]):
+    for place in range(s.n_free[0]):
         largest = max(largest, abs(s.gradient[s.free[place]]))
     return largest <= tolerance
 
@@ -134,9 +134,9 @@ def _steepest(s: ActiveSet, tolerance: float) -> int:
 @compiled(part_of_a_loop=True)
 def _free_the_steepest(s: ActiveSet, tolerance: float) -> None:
     """The first may depend on the others. The next move is then so long that one of them is fixed."""
-    for newcomer in range(1 + s.count[0] // _FREE_PER_NEWCOMER):
+    for newcomer in range(1 + s.n_free[0] // _FREE_PER_NEWCOMER):
         i = _steepest(s, tolerance)
-        count = s.count[0]
+        count = s.n_free[0]
         if i == _NONE or count == len(s.free):
             return
         column = s.direction[:count]
@@ -146,7 +146,7 @@ def _free_the_steepest(s: ActiveSet, tolerance: float) -> None:
         if is_independent or newcomer == 0:
             s.free[count] = i
             s.is_free[i] = True
-            s.count[0] += 1
+            s.n_free[0] += 1
         if not is_independent:
             return
 
@@ -154,7 +154,7 @@ def _free_the_steepest(s: ActiveSet, tolerance: float) -> None:
 @compiled(part_of_a_loop=True)
 def _move(s: ActiveSet) -> int:
     """Take Newton's step, or go until a variable meets its bound. Returns its place among the free ones."""
-    direction = s.direction[: s.count[0]]
+    direction = s.direction[: s.n_free[0]]
     for place in range(len(direction)):
         direction[place] = -s.slopes[place]
     cholesky.solve(s.factor, direction)
@@ -181,10 +181,10 @@ def _move(s: ActiveSet) -> int:
 
 @compiled(part_of_a_loop=True)
 def _fix(s: ActiveSet, place: int) -> None:
-    cholesky.remove(s.factor, s.count[0], place, s.slopes)
+    cholesky.remove(s.factor, s.n_free[0], place, s.slopes)
     s.is_free[s.free[place]] = False
-    s.count[0] -= 1
-    for later in range(place, s.count[0]):
+    s.n_free[0] -= 1
+    for later in range(place, s.n_free[0]):
         s.free[later] = s.free[later + 1]
 
 

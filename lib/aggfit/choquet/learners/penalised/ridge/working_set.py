@@ -102,7 +102,7 @@ class WorkingSet:
         too_large = (dual.slack > _WRONG_SIDE) & (dual.alpha > self.lower)
         wrong = np.flatnonzero((too_small | too_large) & ~self.free)
         when_crossed = np.abs(self._slack_at_start[wrong] / dual.slack[wrong])
-        limit = max(_ADMITTED_PER_ROUND, np.count_nonzero(self.free) // 2)
+        limit = max(_ADMITTED_PER_ROUND, int(self.free.sum()) // 2)
         self.free[wrong[_least(when_crossed, limit)]] = True
         return len(wrong) > 0
 
@@ -113,7 +113,7 @@ class WorkingSet:
         if np.count_nonzero(start.alpha) <= SOLVED_WHOLE:
             free |= start.alpha != 0
         spare = 40 + len(free) // 150
-        count = 3 * np.count_nonzero(start.on_margin) // 2 + spare
+        count = 3 * int(start.on_margin.sum()) // 2 + spare
         free[_least(np.abs(start.slack), count)] = True
         # With an intercept the multipliers sum to zero, so the free ones must be able to balance the rest.
         while self.examples.intercept and abs(start.alpha[~free].sum()) > self.upper[free].sum() / 2:
@@ -133,7 +133,7 @@ class WorkingSet:
             target=np.concatenate([self.examples.target[free], zeros]),
             lower=np.concatenate([self.lower[free], zeros]),
             upper=np.concatenate([self.upper[free], zeros + np.inf]),
-            balance=(chosen < p) * float(self.examples.intercept),
+            balance=np.where(chosen < p, float(self.examples.intercept), 0.0),
             total=-fixed.sum() * self.examples.intercept,
         )
         return program, chosen, fixed
