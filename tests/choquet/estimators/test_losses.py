@@ -8,7 +8,7 @@ from scipy.stats import logistic
 
 from aggfit.choquet.capacity.terms import TERMS
 from aggfit.choquet.estimators.training.losses import ClassLoss, PairLoss, ScoreLoss
-from aggfit.choquet.estimators.utilities.shapes import Shape
+from aggfit.choquet.estimators.utilities.shapes import Shape, Shapes
 from aggfit.choquet.estimators.utilities.smooth import Cells, Held, SmoothStep
 
 ROWS = 12
@@ -46,7 +46,8 @@ def test_each_loss_is_minus_its_log_likelihood():
 def test_the_smooth_steps_gradient_is_that_of_finite_differences(seed, kind, terms):
     rng = np.random.default_rng(seed)
     X = rng.random((ROWS, 3))
-    shapes = [Shape.increasing(KNOTS), Shape.peaked(KNOTS, 1), Shape(KNOTS, rng.normal(size=4))]
+    rising, peaked, free = (np.linspace(0, 1, count) ** 2 for count in rng.integers(3, 7, size=3))
+    shapes = [Shape.increasing(rising), Shape.peaked(peaked, 1), Shape(free, rng.normal(size=len(free)))]
     held = terms and Held(TERMS[terms], np.array([[1, 1, 0], [0, 1, 1]], dtype=bool), np.array([0.7, 0.3]))
     cells = Cells(rng.uniform(0, 0.1, X.shape), rng.uniform(0.5, 0.9, X.shape))
     step = SmoothStep(X, shapes, cells, held, losses(rng)[kind], monotone=True)
@@ -70,3 +71,11 @@ def test_any_parameters_give_a_curve_of_the_right_shape(seed, peak):
     assert (peaked.min(), peaked[peak]) == (0, 1)
     assert (np.diff(peaked[: peak + 1]) >= 0).all()
     assert (np.diff(peaked[peak:]) <= 0).all()
+
+
+def test_shapes_of_unlike_lengths_keep_their_own_values():
+    words = Shape(np.array([0, 0.5, 1]), np.array([3.0, 5, 4]))  # no word is worth the padding's zero
+    shapes = [words, Shape.increasing(KNOTS), Shape.peaked(np.array([0, 0.5, 1]), 1)]
+    table = Shapes(shapes)
+    values = table.values(np.concatenate([shape.parameters for shape in shapes]))
+    assert_allclose(values[table.is_knot], [0, 1, 0.5, *KNOTS, 0, 1, 0])

@@ -41,8 +41,10 @@ class PairLoss:
 
     def __call__(self, scores: Floats, own: Floats) -> Value:
         gaps = scores[self.first] - scores[self.second]
-        loss = self.weight @ (np.logaddexp(0, gaps) - self.wins * gaps)
-        by_gap = self.weight * (expit(gaps) - self.wins)
+        # log(1 + eᵍ) and its slope, from one exponential that can't overflow
+        small = np.exp(-np.abs(gaps))
+        loss = self.weight @ (np.maximum(gaps, 0) + np.log1p(small) - self.wins * gaps)
+        by_gap = self.weight * (np.where(gaps > 0, 1, small) / (1 + small) - self.wins)
         by_score = np.bincount(self.first, by_gap, len(scores)) - np.bincount(
             self.second, by_gap, len(scores)
         )

@@ -1,7 +1,6 @@
 """A curve as a function of free parameters, so that whatever they are, it has its shape and spans 0 to 1."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,34 +32,65 @@ class Shape:
         return replace(cls.increasing(knots), signs=np.where(np.arange(len(knots) - 1) < peak, 1.0, -1.0))
 
     def curve(self) -> Curve:
-        heights = self._heights
-        return Curve(self.knots, (heights - heights.min()) / (np.ptp(heights) or 1.0))
+        return Curve(self.knots, Shapes([self]).values(self.parameters)[0])
 
-    def gradient(self, by_value: Floats) -> Floats:
-        """From a gradient in the curve's values to one in the parameters."""
-        heights = self._heights
-        values = self.curve().values
+
+class Shapes:
+    """Several shapes as one table, with a row for each and a column for each knot.
+
+    The methods take all the shapes' parameters, end to end. A short row is padded with one of its values.
+    """
+
+    def __init__(self, shapes: list[Shape]) -> None:
+        counts = np.array([[len(shape.knots)] for shape in shapes])
+        self.is_knot = np.arange(counts.max()) < counts
+        self.is_free = np.array([[shape.signs is None] for shape in shapes])
+        # A segment's parameter goes with the knot at its end.
+        self._has_parameter = self.is_knot & (self.is_free | (np.arange(counts.max()) > 0))
+        self._signs = np.zeros(self.is_knot.shape)
+        self._straight = np.zeros(self.is_knot.shape)
+        for row, shape in enumerate(shapes):
+            if shape.signs is not None:
+                self._signs[row, 1 : len(shape.knots)] = shape.signs
+                self._straight[row, 1 : len(shape.knots)] = np.log(np.diff(shape.knots))
+
+    def values(self, parameters: Floats) -> Floats:
+        heights = self._heights(self._as_table(parameters))
+        return (heights - heights.min(axis=1, keepdims=True)) / _spans(heights)
+
+    def gradient(self, parameters: Floats, values: Floats, by_value: Floats) -> Floats:
+        """From a gradient in the curves' values to one in the parameters."""
+        table = self._as_table(parameters)
+        heights = self._heights(table)
+        rows = np.arange(len(table))
+        # The lowest and the highest knot set the scale, so they move every value.
         by_height = by_value.copy()
-        by_height[heights.argmin()] -= by_value @ (1 - values)
-        by_height[heights.argmax()] -= by_value @ values
-        by_height /= np.ptp(heights) or 1.0
-        if self.signs is None:
-            return by_height
-        return np.cumsum(by_height[::-1])[::-1][1:] * self._steps()
+        by_height[rows, heights.argmin(axis=1)] -= (by_value * (1 - values)).sum(axis=1)
+        by_height[rows, heights.argmax(axis=1)] -= (by_value * values).sum(axis=1)
+        by_height /= _spans(heights)
+        by_step = by_height[:, ::-1].cumsum(axis=1)[:, ::-1]  # a step moves every later knot
+        return np.where(self.is_free, by_height, by_step * self._steps(table))[self._has_parameter]
 
-    def bend(self) -> Floats:
+    def bend(self, parameters: Floats) -> Floats:
         """The log of each segment's steepness, which is zero for a straight line or a tent."""
-        if self.signs is None:
-            return np.zeros(len(self.parameters))
-        return self.parameters - np.log(np.diff(self.knots))
+        return np.where(self.is_free, 0, self._as_table(parameters) - self._straight)[self._has_parameter]
 
-    def _steps(self) -> Floats:
-        assert self.signs is not None
-        return self.signs * np.exp(self.parameters)
+    def _as_table(self, parameters: Floats) -> Floats:
+        table = np.zeros(self.is_knot.shape)
+        table[self._has_parameter] = parameters
+        return table
 
-    @cached_property
-    def _heights(self) -> Floats:
-        return self.parameters if self.signs is None else np.append(0, self._steps().cumsum())
+    def _steps(self, table: Floats) -> Floats:
+        return self._signs * np.exp(table)
+
+    def _heights(self, table: Floats) -> Floats:
+        free_values = np.where(self.is_knot, table, table[:, :1])
+        return np.where(self.is_free, free_values, self._steps(table).cumsum(axis=1))
+
+
+def _spans(heights: Floats) -> Floats:
+    spans = heights.max(axis=1, keepdims=True) - heights.min(axis=1, keepdims=True)
+    return np.where(spans > 0, spans, 1.0)
 
 
 def knots_near_quantiles(column: Floats, segments: int) -> Floats:

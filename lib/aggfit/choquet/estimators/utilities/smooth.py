@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from aggfit.choquet.capacity.indices import shapley
 from aggfit.choquet.capacity.terms import Terms
 from aggfit.choquet.estimators.training.losses import Loss
-from aggfit.choquet.estimators.utilities.shapes import Shape
+from aggfit.choquet.estimators.utilities.shapes import Shape, Shapes
 from aggfit.core.arrays import Bools, Floats
 
 # The priors' standard deviations. Scores are in log-odds, or in standard deviations of y.
@@ -67,20 +67,23 @@ class SmoothStep:
         bounds[0 if self.monotone else n : n + 1, 0] = 0
         options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-7, "maxcor": 30}
         found = minimize(self.objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-        weights, _, _, shapes = self._unpack(found.x)
-        return shapes, weights
+        weights, _, _, parameters = self._unpack(found.x)
+        of_each = np.split(parameters, np.cumsum([len(shape.parameters) for shape in self.shapes]))[:-1]
+        return [replace(old, parameters=new) for old, new in zip(self.shapes, of_each, strict=True)], weights
 
     def start(self) -> Floats:
         return np.concatenate(self._parts)
 
     def objective(self, point: Floats) -> tuple[float, Floats]:
         """The loss plus the priors, and its gradient."""
-        weights, factor, own, shapes = self._unpack(point)
-        values = [shape.curve().values for shape in shapes]
-        utilities = (self._basis @ np.concatenate(values)).reshape(self.X.shape) if shapes else self.X
-        seen = self.cells(utilities)
+        weights, factor, own, parameters = self._unpack(point)
+        utilities = self._filled
+        if self.shapes:
+            values = self._table.values(parameters)
+            utilities = (self._basis @ values.ravel()).reshape(self.X.shape)
+        seen = self.cells.offset + self.cells.factor * utilities
         held_scores = np.zeros(len(seen))
-        slopes = np.broadcast_to(weights, seen.shape)
+        slopes = weights
         if self.held:
             terms, members, masses = self.held
             held_scores = terms.scores(seen, members, masses)
@@ -90,21 +93,25 @@ class SmoothStep:
         total += float(weights @ weights + factor**2) / (2 * WEIGHT**2)
         by_weight = by_score @ seen + weights / WEIGHT**2
         by_factor = by_score @ held_scores + factor / WEIGHT**2
-        by_values = self._by_values(by_score[:, None] * slopes * self.cells.factor) if shapes else []
+        if not self.shapes:
+            return total, np.concatenate([by_weight, [by_factor], by_own])
+        by_cell = by_score[:, None] * slopes * self.cells.factor
+        by_value = (self._basis_transposed @ by_cell.ravel()).reshape(values.shape)
 
-        by_shapes = []
-        for i, (shape, by_value) in enumerate(zip(shapes, by_values, strict=True)):
-            if shape.signs is None:  # the prior on unordered words
-                importance = weights[i] + factor * self._importance[i]
-                apart = (values[i] - values[i].mean()) / WORD_EFFECT
-                total += importance**2 * (apart @ apart) / 2
-                by_value += importance**2 * apart / WORD_EFFECT
-                by_weight[i] += importance * (apart @ apart)
-                by_factor += importance * (apart @ apart) * self._importance[i]
-            bend = shape.bend() / BEND
-            total += float(bend @ bend) / 2
-            by_shapes.append(shape.gradient(by_value) + bend / BEND)
-        return total, np.concatenate([by_weight, [by_factor], by_own, *by_shapes])
+        # The prior on unordered words
+        importance = weights + factor * self._importance
+        apart = self._from_the_mean_word(values) / WORD_EFFECT
+        spread = (apart**2).sum(axis=1)
+        total += float(importance**2 @ spread) / 2
+        by_value += importance[:, None] ** 2 * apart / WORD_EFFECT
+        by_weight += importance * spread
+        by_factor += (importance * spread) @ self._importance
+
+        # The prior on bends
+        bend = self._table.bend(parameters) / BEND
+        total += float(bend @ bend) / 2
+        by_parameter = self._table.gradient(parameters, values, by_value) + bend / BEND
+        return total, np.concatenate([by_weight, [by_factor], by_own, by_parameter])
 
     @cached_property
     def _parts(self) -> list[Floats]:
@@ -113,20 +120,32 @@ class SmoothStep:
         weights = np.full(n, 0.0 if self.held else 1 / n)
         return [weights, np.ones(1), self.loss.start(), *(shape.parameters for shape in self.shapes)]
 
-    def _unpack(self, point: Floats) -> tuple[Floats, float, Floats, list[Shape]]:
-        ends = np.cumsum([len(part) for part in self._parts])
-        weights, (factor,), own, *parameters = np.split(point, ends[:-1])
-        shapes = [replace(shape, parameters=new) for shape, new in zip(self.shapes, parameters, strict=True)]
-        return weights, factor, own, shapes
+    def _unpack(self, point: Floats) -> tuple[Floats, float, Floats, Floats]:
+        n = self.X.shape[1]
+        after_own = n + 1 + len(self._parts[2])
+        return point[:n], float(point[n]), point[n + 1 : after_own], point[after_own:]
 
-    def _by_values(self, by_cell: Floats) -> list[Floats]:
-        """From a gradient in the cells' utilities to one in each curve's values."""
-        ends = np.cumsum([len(shape.knots) for shape in self.shapes])
-        return np.split(self._basis.T @ by_cell.ravel(), ends[:-1])
+    def _from_the_mean_word(self, values: Floats) -> Floats:
+        """Zero for a criterion that has an order."""
+        is_knot = self._table.is_knot
+        means = (values * is_knot).sum(axis=1) / is_knot.sum(axis=1)
+        return (values - means[:, None]) * (is_knot & self._table.is_free)
+
+    @cached_property
+    def _filled(self) -> Floats:
+        return np.nan_to_num(self.X)
+
+    @cached_property
+    def _table(self) -> Shapes:
+        return Shapes(self.shapes)
 
     @cached_property
     def _basis(self) -> sparse.csr_array:
-        return _interpolation(self.X, self.shapes)
+        return _interpolation(self._filled, self.shapes)
+
+    @cached_property
+    def _basis_transposed(self) -> sparse.csc_array:
+        return self._basis.T
 
     @cached_property
     def _importance(self) -> Floats:
@@ -134,16 +153,16 @@ class SmoothStep:
 
 
 def _interpolation(X: Floats, shapes: list[Shape]) -> sparse.csr_array:
-    """The matrix that takes the values at all the knots to the utilities of all the cells, row by row."""
+    """The matrix that takes the table of `Shapes.values` to the utilities of all the cells, row by row."""
     left = np.empty(X.shape, dtype=int)
     share = np.empty(X.shape)
-    first_knot = 0
+    width = max(len(shape.knots) for shape in shapes)
     for i, shape in enumerate(shapes):
-        place = np.interp(np.nan_to_num(X[:, i]), shape.knots, np.arange(len(shape.knots)))
+        place = np.interp(X[:, i], shape.knots, np.arange(len(shape.knots)))
         segment = np.minimum(place.astype(int), len(shape.knots) - 2)
-        left[:, i] = first_knot + segment
+        left[:, i] = i * width + segment
         share[:, i] = place - segment
-        first_knot += len(shape.knots)
     entries = np.stack([1 - share, share], axis=-1).ravel()
     knots = np.stack([left, left + 1], axis=-1).ravel()
-    return sparse.csr_array((entries, knots, np.arange(0, len(entries) + 1, 2)), (X.size, first_knot))
+    row_starts = np.arange(0, len(entries) + 1, 2)
+    return sparse.csr_array((entries, knots, row_starts), (X.size, len(shapes) * width))
