@@ -212,6 +212,17 @@ def test_a_list_of_choices_beside_stored_numbers_is_text(tmp_path):
         assert read_table(written(tmp_path, ["a", "b"], [4, "1,3"], [5, 2]))["b"].tolist() == ["1,3", "2"]
 
 
+def test_typed_decimals_that_can_be_no_choices_are_numbers(tmp_path):
+    table = read_table(written(tmp_path, ["a", "b"], ["1.450", "4,4"], [980, "6,3"]))
+    assert table.to_dict("list") == {"a": [1450, 980], "b": [4.4, 6.3]}
+
+
+def test_a_point_is_in_doubt_beside_commas_that_are(tmp_path):
+    path = written(tmp_path, ["a", "b"], ["1.450", "4,7"], [980, "6,3"])
+    with pytest.raises(ValueError, match=r"may mean 1\.45 or 1450"):
+        read_table(path)
+
+
 def test_a_cell_far_away_is_refused_before_memory_is_taken(tmp_path):
     book = workbook(["a", "b"], [1, 2])
     book.active["XFD1048576"].number_format = "0%"

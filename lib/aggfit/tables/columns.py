@@ -25,6 +25,7 @@ _OPEN_LEVEL = re.compile(
 _FAILED = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|##+)|Err:\d+")
 _CODE = re.compile(r"0\d+|\d{16,}")  # digits that a number would lose
 _CHOICES = re.compile(r"([1-9]|1\d)(, ?([1-9]|1\d))*")  # a survey's "tick all that apply"
+_TWICE = re.compile(r"\b(\d+)\b.*\b\1\b")
 # Eurostat's letters, stars and daggers, a raised letter, or a mark in brackets.
 _FLAG = re.compile(r"(?<=[\d:%])( [bcdefpu]{1,2}| ?[*†‡ᵃᵇᶜᵈᵉ]+| ?\([a-zA-Z]\)| ?\[\w{1,2}\])$")
 
@@ -67,7 +68,9 @@ class Column:
         return not self.is_text and any("," in as_text(cell) for cell in self._numbers)
 
     def may_list_choices(self) -> bool:
-        return self.has_commas() and all(_CHOICES.fullmatch(as_text(cell)) for cell in self._present)
+        """No list names a choice twice, as 4,4 would."""
+        cells = [as_text(cell) for cell in self._present]
+        return self.has_commas() and all(_CHOICES.fullmatch(c) and not _TWICE.search(c) for c in cells)
 
     def as_words(self) -> pd.Series:
         gaps = self._gaps_among_words()
@@ -194,7 +197,7 @@ def read_columns(
     likely = next(iter(marks)) if len(marks) == 1 else None
     if not marks and separator != ";":
         # Semicolons come from countries where 1.234 is a thousand. Elsewhere only 1,234 is in doubt.
-        likely = None if any(column.has_commas() for column in consistent) else "."
+        likely = None if lists or any(column.has_commas() for column in consistent) else "."
     values = {}
     unread = {}
     for column in columns:
