@@ -78,7 +78,7 @@ TARGETS = [
     Target("aggfit --help", "help", 0.5),
     Target("aggfit fit, the bundled flats", "fit_flats", 13 / 3),
     Target("aggfit fit, ten times the rows", "fit_flats_x10", 12, "× the flats", "fit_flats"),
-    Target("make all, fresh clone, 2 cores", "make_all", 900),
+    Target("make all, fresh clone, 2 cores", "make_all", 600),
     Target("make all again, with every trial cached", "make_all_cached", 86 / 3),
     Target("make quick, 2 cores", "make_quick", 200),
 ]
