@@ -327,11 +327,11 @@ def test_mistakes(table, plan_of, settings, message):
 
 
 def test_a_refusal_tells_of_the_misreading_behind_it(table, tmp_path):
-    marks = [f"{1 + row % 7},{1 + row % 9}" for row in table.index]  # decimals, or lists of choices
+    marks = [f"{1 + row % 4},{5 + row % 5}" for row in table.index]  # decimals, or lists of choices
     table.assign(y=marks).to_excel(tmp_path / "t.xlsx", index=False)
     with pytest.raises(ValueError, match=r"'y' was read as text.*--decimal ,"):
         make_plan(tmp_path / "t.xlsx", {"target": "y"})
-    assert make_plan(tmp_path / "t.xlsx", {"target": "y", "decimal": ","}).lessons["target"].iloc[1] == 2.2
+    assert make_plan(tmp_path / "t.xlsx", {"target": "y", "decimal": ","}).lessons["target"].iloc[1] == 2.6
 
 
 def test_too_few_rows(table, plan_of):
