@@ -11,6 +11,7 @@ from typing import Any
 from analysis import ROOT
 from analysis.benchmarks import peers, report, store, workloads
 from analysis.benchmarks.cases import CASES, IN_A_CLONE
+from analysis.benchmarks.targets import JUDGED_SIZES
 from analysis.harness import provenance
 from analysis.harness.fingerprint import fingerprint
 
@@ -26,7 +27,8 @@ def measure(case: str, root: Path) -> Iterator[dict[str, Any]]:
     elif case in peers.OURS:
         stored = store.load(root)
         reached = stored.loc[stored["case"].isin(peers.PEERS) & (stored["stopped"] == ""), "n"]
-        yield from peers.climb(peers.OURS[case], range(peers.SIZES[0], int(max([8, *reached])) + 1))
+        largest = int(max([*JUDGED_SIZES, *reached]))
+        yield from peers.climb(peers.OURS[case], range(peers.SIZES[0], largest + 1))
     else:
         yield IN_A_CLONE[case]()
 

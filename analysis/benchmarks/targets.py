@@ -35,7 +35,7 @@ def _at(learner: str, n: int) -> str:
     return f"{learner}, n = {n}"
 
 
-_SIZES = range(4, 13)
+JUDGED_SIZES = range(4, 13)
 _RIVALS = {"pyfmtools' best": ["pyfmtools", "pyfmtools_maxitive"], "the fastest peer": list(PEERS)}
 
 
@@ -70,7 +70,7 @@ TARGETS = [
         _against("pyfmtools' best", "Default monotone regressor", "regressor_cv", n, 10 if n < 10 else 1)
         for n in range(8, 13)
     ),
-    *(_against("the fastest peer", "Monotone search", "regressor_search", n, 1) for n in _SIZES),
+    *(_against("the fastest peer", "Monotone search", "regressor_search", n, 1) for n in JUDGED_SIZES),
     Target("The first search, with nothing compiled", "first_search", 12 / 3),
     Target("Search with curves, 1,000 rows × 8", "table8_curves", 5, _BOOSTING, "table8_boosting"),
     Target("Stable weights, 100,000 rows", "stable_100000", 20, "× 10,000 rows", "stable_10000"),
@@ -100,9 +100,9 @@ def _fits_by_size(measurements: pd.DataFrame) -> dict[str, Any]:
     for learner in PEERS | OURS:
         for row in measurements[measurements["case"] == learner].to_dict("records"):
             # A learner that stopped, or that isn't installed and so has no n, goes no further.
-            sizes = [n for n in _SIZES if n == row["n"] or (row["stopped"] and not n < row["n"])]
+            sizes = [n for n in JUDGED_SIZES if n == row["n"] or (row["stopped"] and not n < row["n"])]
             cases |= {_at(learner, n): row for n in sizes}
-    for (rival, learners), n in product(_RIVALS.items(), _SIZES):
+    for (rival, learners), n in product(_RIVALS.items(), JUDGED_SIZES):
         if all(_at(learner, n) in cases for learner in learners):
             rows = [cases[_at(learner, n)] for learner in learners]
             absent = [row for row in rows if row["stopped"].startswith(_NOT_RUN)]  # it might be the quickest
