@@ -1,15 +1,13 @@
 """The chain of solvers: try each in turn, check its answer, and remember who gave up."""
 
 import logging
-import os
 import threading
 import warnings
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 
 from aggfit.backends.program import Attempt, Basis, Program, Solution, SolverError
-from aggfit.core.notice import print_unless_flagged
+from aggfit.core.notice import said_for_the_run
 
 # Each name in a chain is a module beside this one. docs/extending.md says what it must hold.
 _CHAINS = {
@@ -142,9 +140,6 @@ def _announce(name: str, reason: str) -> None:
     if name != "gurobi" or not _first_notice.acquire(blocking=False):
         return
     notice = f"Falling back from Gurobi to the open solvers, which reach the same optimum, because {reason}."
-    flag = os.environ.get("AGGFIT_FALLBACK_FLAG")
-    if flag:
-        print_unless_flagged(notice, Path(flag))
-    else:
+    if not said_for_the_run(notice):
         # No line of code is at fault, so the warning names none.
         warnings.warn_explicit(notice, FallbackWarning, filename="<aggfit>", lineno=0, module=__name__)

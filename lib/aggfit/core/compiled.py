@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,7 +13,7 @@ from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
-from aggfit.core.notice import print_unless_flagged
+from aggfit.core.notice import said_for_the_run
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -60,9 +59,7 @@ class _Announcer(event.Listener):
         if self.said or compilation.data["dispatcher"] is not self.dispatcher:
             return
         self.said = True
-        if flag := os.environ.get("AGGFIT_FALLBACK_FLAG"):  # one run of make, with many processes
-            print_unless_flagged(self.notice, Path(f"{flag}.compiling"))
-        elif sys.stderr:
+        if not said_for_the_run(self.notice, ".compiling") and sys.stderr:
             print(self.notice, file=sys.stderr, flush=True)
 
     def on_end(self, compilation: event.Event) -> None:

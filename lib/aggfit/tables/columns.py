@@ -69,7 +69,7 @@ class Column:
 
     def may_list_choices(self) -> bool:
         """No list names a choice twice, as 4,4 would."""
-        cells = [as_text(cell) for cell in self._present]
+        cells = map(as_text, self._present)
         return self.has_commas() and all(_CHOICES.fullmatch(c) and not _TWICE.search(c) for c in cells)
 
     def as_words(self) -> pd.Series:

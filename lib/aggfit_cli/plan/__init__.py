@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit.choquet.constraints.expert import Statement
+from aggfit.choquet.estimators.doubts import is_squeezed
 from aggfit_cli.advice import Choice, Doubt, flag, in_rows
 from aggfit_cli.plan import cells
 from aggfit_cli.plan.constraints import read_constraints
@@ -180,7 +181,8 @@ def _cautions(plan: Plan) -> list[Choice]:
 
 
 def _long_tail(column: pd.Series) -> list[Choice]:
-    if not cells.is_squeezed(column) or cells.far_values(column):  # a far cell has a doubt of its own
+    squeezed = is_squeezed(column.to_numpy(float), column.max() - column.min())
+    if not squeezed or cells.far_values(column):  # a far cell has a doubt of its own
         return []
     name = str(column.name)
     reason = (

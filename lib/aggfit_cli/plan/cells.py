@@ -17,8 +17,6 @@ _FAR = 2
 """A value is far if it lies this many times the others' range away from them."""
 _MOST_FAR_VALUES = 3
 _LONGEST_SCALE = 10
-_SLIVER = 0.02
-"""The middle half of a squeezed column fills less than this share of its range."""
 
 
 def is_far(value: float, low: float, high: float) -> bool:
@@ -44,14 +42,6 @@ def far_values(column: pd.Series) -> list[float]:
                 if are_codes or (len(kept) > 2 and column.isin(outside).sum() < column.count() / 4):
                     return outside
     return []
-
-
-def is_squeezed(column: pd.Series) -> bool:
-    """Whether a long tail, such as that of populations, leaves most values almost alike."""
-    values = np.unique(column.dropna())
-    if len(values) < _LONGEST_SCALE:
-        return False
-    return bool(np.ptp(np.quantile(values, [0.25, 0.75])) < _SLIVER * np.ptp(values))
 
 
 def without(column: pd.Series, codes: Iterable[object]) -> pd.Series:

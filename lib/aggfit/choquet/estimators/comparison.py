@@ -170,7 +170,7 @@ def ladder(
     `compare_with_weighted_sum`. The last two rungs have curves whether or not the estimator has. If it has
     curves and no scaler, the first two scale each column to its range, as its curves do.
     """
-    require_estimator(estimator)
+    require_estimator("estimator", estimator)
     contest = Contest(clone(estimator).set_params(curves=True), X, y, groups, n_folds, confidence)
     scaler = estimator.scaler or (CriteriaScaler() if estimator.curves else None)
     rungs = {}

@@ -24,10 +24,10 @@ from aggfit.scaling.unseen import quiet_about_range
 Estimator = ChoquetRanker | ChoquetRegressor | ChoquetClassifier
 
 
-def require_estimator(estimator: object) -> None:
+def require_estimator(name: str, estimator: object) -> None:
     if not isinstance(estimator, Estimator):
         kinds = "a ChoquetRanker, a ChoquetRegressor or a ChoquetClassifier"
-        raise ValueError(f"estimator must be {kinds}, not {estimator!r}.")
+        raise ValueError(f"{name} must be {kinds}, not {estimator!r}.")
 
 
 class Contest:
@@ -42,7 +42,7 @@ class Contest:
         n_folds: int,
         confidence: float,
     ) -> None:
-        require_estimator(estimator)
+        require_estimator("estimator", estimator)
         require_count("n_folds", n_folds, 2)
         require_fraction("confidence", confidence, 0.95)
         self.estimator = estimator

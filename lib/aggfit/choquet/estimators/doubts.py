@@ -26,13 +26,19 @@ def doubts(training: Training, U: Floats) -> list[str]:
     return [message for message in messages if message]
 
 
+def is_squeezed(column: Floats, scale_length: float = 1.0) -> bool:
+    """Whether a long tail, such as that of populations, leaves most values almost alike."""
+    values = np.unique(column[~np.isnan(column)])
+    if len(values) < _ENOUGH_VALUES:
+        return False
+    return bool(np.ptp(np.quantile(values, [0.25, 0.75])) < _SQUEEZED * scale_length)
+
+
 def _squeezed(training: Training) -> str | None:
     """The prior keeps a curve too straight to spread such values out again."""
-    names = []
-    for criterion, column in zip(training.criteria, training.X.T, strict=True):
-        values = np.unique(column[~np.isnan(column)])
-        if len(values) >= _ENOUGH_VALUES and np.ptp(np.quantile(values, [0.25, 0.75])) < _SQUEEZED:
-            names.append(criterion)
+    names = [
+        name for name, column in zip(training.criteria, training.X.T, strict=True) if is_squeezed(column)
+    ]
     if not names:
         return None
     return (

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from aggfit.choquet.estimators.base import normalised_terms, warn_unless_converged
 from aggfit.choquet.estimators.classifier import ChoquetClassifier, cumulative_logit, share_right
-from aggfit.choquet.estimators.contest import Estimator
+from aggfit.choquet.estimators.contest import Estimator, require_estimator
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.choquet.estimators.training import Sample, Training
@@ -411,9 +411,8 @@ class ChoquetEnsemble(BaseEstimator):
 
     def _new_ranker(self) -> Estimator:
         """Also checks the parameters."""
-        if not isinstance(self.ranker, Estimator | None):
-            kinds = "a ChoquetRanker, a ChoquetRegressor, a ChoquetClassifier or None"
-            raise ValueError(f"ranker must be {kinds}, not {self.ranker!r}.")
+        if self.ranker is not None:
+            require_estimator("ranker", self.ranker)
         require_count("n_models", self.n_models)
         require_flag("verbose", self.verbose)
         if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:

@@ -63,7 +63,7 @@ class Utilities:
         """The utilities, as complete rows whose scores are linear in the masses."""
         if not self.gaps.any():
             return self._with_gaps()
-        U = self._cells()(self._with_gaps())
+        U = self._cells()(np.nan_to_num(self._with_gaps()))
         # Filled like other gaps, an empty column would mimic the score, or cap other criteria in a minimum.
         # At the bottom of the scale it makes every term that holds it constant, and so of no use.
         U[:, self.is_empty] = min(U.min(), 0)
@@ -126,7 +126,7 @@ class Utilities:
         X = self.training.X
         cells = self._cells()
         if not self.shapes:  # the criteria are in their own unit
-            unit = np.ptp(cells(X), axis=0).max() or 1.0
+            unit = np.ptp(cells(np.nan_to_num(X)), axis=0).max() or 1.0
             cells = Cells(cells.offset / unit, cells.factor / unit)
         step = SmoothStep(X, self.shapes, cells, held, self.training.loss(), self.monotone)
         self.shapes, weights = step.solve()

@@ -36,7 +36,8 @@ class Cells(NamedTuple):
     factor: Floats
 
     def __call__(self, utilities: Floats) -> Floats:
-        return self.offset + self.factor * np.nan_to_num(utilities)
+        """`utilities` may hold any number in a gap, but not NaN."""
+        return self.offset + self.factor * utilities
 
 
 class Held(NamedTuple):
@@ -81,7 +82,7 @@ class SmoothStep:
         if self.shapes:
             values = self._table.values(parameters)
             utilities = (self._basis @ values.ravel()).reshape(self.X.shape)
-        seen = self.cells.offset + self.cells.factor * utilities
+        seen = self.cells(utilities)
         held_scores = np.zeros(len(seen))
         slopes = weights
         if self.held:
