@@ -17,6 +17,8 @@ _SETTINGS = {
 }
 # Slower, but copes with costs of very different sizes.
 _CAREFUL = {"preconditioner_scale_cost": True, "iterative_refinement_always_enabled": True, "max_iter": 300}
+# PIQP's own scaling can stall it where columns are dependent, as those of ratings are.
+_UNSCALED = _CAREFUL | {"preconditioner_iter": 0}
 
 
 def suits(program: Program) -> bool:
@@ -28,12 +30,16 @@ def solve(program: Program, basis: Basis | None) -> Solution:
 
 
 def retries(program: Program) -> list[Attempt]:
-    """Nothing comes after PIQP, so it gets a second try."""
-    return [_solve_carefully]
+    """Nothing comes after PIQP, so it gets two more tries."""
+    return [_solve_carefully, _solve_unscaled]
 
 
 def _solve_carefully(program: Program, basis: Basis | None) -> Solution:
     return _optimise(program, _SETTINGS | _CAREFUL)
+
+
+def _solve_unscaled(program: Program, basis: Basis | None) -> Solution:
+    return _optimise(program, _SETTINGS | _UNSCALED)
 
 
 def _optimise(program: Program, settings: dict[str, float]) -> Solution:

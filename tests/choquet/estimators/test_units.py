@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import QuantileRegressor
@@ -52,12 +53,30 @@ def test_stable_weights_too(unit):
     assert found.model_.weights.tolist() == pytest.approx(expected.model_.weights.tolist(), abs=1e-5)
 
 
+def least_absolute_deviation(X, y):
+    n = X.shape[1]
+    subsets = [list(subset) for size in range(1, n + 1) for subset in combinations(range(n), size)]
+    minima = np.column_stack([X[:, subset].min(axis=1) for subset in subsets])
+    return np.abs(QuantileRegressor(alpha=0).fit(minima, y).predict(minima) - y).sum()
+
+
 @pytest.mark.parametrize("method", ["reweighted_l2", "l1", "l2"])
 @pytest.mark.parametrize(("C", "unit"), [(1e6, 1), (1e6, 1e4), (1e15, 1)])
 def test_a_huge_C_gives_the_least_absolute_deviations(method, C, unit):
     fitted = ChoquetRegressor(method=method, C=C, backend="open").fit(unit * X, NOISY)
-    subsets = [list(subset) for size in range(1, 5) for subset in combinations(range(4), size)]
-    minima = np.column_stack([X[:, subset].min(axis=1) for subset in subsets])
-    least = np.abs(QuantileRegressor(alpha=0).fit(minima, NOISY).predict(minima) - NOISY).sum()
+    least = least_absolute_deviation(X, NOISY)
     assert np.abs(fitted.predict(unit * X) - NOISY).sum() == pytest.approx(least, rel=1e-4)
     assert fitted.report_.objective == pytest.approx(C * least / NOISY.std(), rel=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::aggfit.choquet.diagnostics.NothingLearnedWarning")
+@pytest.mark.filterwarnings("ignore::aggfit.choquet.diagnostics.CriteriaWarning")
+def test_a_huge_C_is_solved_on_ratings_whose_terms_are_dependent(shared_data):
+    table = pd.read_csv(shared_data / "airline_seats.csv").select_dtypes("number")
+    table = table.fillna(table.mean()).iloc[np.random.default_rng(2).permutation(len(table))[:333]]
+    y = table.pop("overall_rating").to_numpy()
+    ratings = (table.to_numpy() - 1) / 4
+    ratings[:, :3] = 1 - ratings[:, :3]
+    fitted = ChoquetRegressor(C=1e6, backend="open").fit(ratings, y)
+    least = least_absolute_deviation(ratings, y)
+    assert fitted.report_.objective == pytest.approx(1e6 * least / y.std(), rel=1e-2)
