@@ -268,6 +268,13 @@ def test_a_misplaced_grid_widens_to_a_good_C(monkeypatch):
     assert errors[C] < 0.15
 
 
+def test_the_grid_does_not_widen_for_criteria_that_run_the_wrong_way():
+    train, test = (examples(5, 80, "scores", seed) for seed in (0, 1))
+    fold = Fold(replace(train, target=-train.target), replace(test, target=-test.target))
+    errors = choose_C([fold], None, OPEN).errors
+    assert errors.tolist() == [np.inf] * 4
+
+
 @pytest.mark.parametrize(
     ("max_order", "kind"),
     [

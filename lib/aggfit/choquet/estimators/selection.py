@@ -42,10 +42,13 @@ class Choice(NamedTuple):
 
 
 class _Trial(NamedTuple):
-    """How one C did."""
+    """How one C did, on one fold or on all."""
 
     error: float
     scores: list[Floats | None]
+    learned_nothing: bool
+    collapsed: bool
+    """Whether the masses were zero, which a larger C may cure."""
 
 
 def choose_C(folds: Sequence[Fold], Cs: Sequence[float] | None, settings: Settings) -> Choice:
@@ -110,9 +113,9 @@ def _try_a_grid(folds: Sequence[Fold], settings: Settings) -> dict[float, _Trial
         trials |= try_steps([step])
     for _ in range(_MAX_WIDENINGS):
         values = _errors(trials).to_numpy()
-        if np.isinf(values).all() or values[-1] < _CLEARLY_LOWER * values[:-1].min():
+        if _larger_C_may_learn(trials) if np.isinf(values).all() else _is_falling(values):
             added = max(steps) + 2
-        elif values[0] < _CLEARLY_LOWER * values[1:].min():
+        elif _is_falling(values[::-1]):
             added = min(steps) - 1
         else:
             break
@@ -121,8 +124,20 @@ def _try_a_grid(folds: Sequence[Fold], settings: Settings) -> dict[float, _Trial
     return trials
 
 
+def _is_falling(errors: Floats) -> bool:
+    return bool(errors[-1] < _CLEARLY_LOWER * errors[:-1].min())
+
+
+def _larger_C_may_learn(trials: dict[float, _Trial]) -> bool:
+    """Where no C has learned anything. If the criteria run the wrong way none will, and a huge C is slow."""
+    rising = [trials[C] for C in sorted(trials)]
+    return rising[-1].collapsed or _is_falling(np.array([trial.error for trial in rising]))
+
+
 def _errors(trials: dict[float, _Trial]) -> pd.Series:
-    errors = pd.Series({C: trial.error for C, trial in sorted(trials.items())}, name="error")
+    """A C that learned nothing counts as worst."""
+    by_C = {C: np.inf if trial.learned_nothing else trial.error for C, trial in sorted(trials.items())}
+    errors = pd.Series(by_C, name="error")
     return errors.rename_axis("C").round(9)  # so that rounding breaks no tie
 
 
@@ -133,19 +148,24 @@ def _try(folds: Sequence[Fold], Cs: list[float], settings: Settings) -> dict[flo
     total_weight = sum(fold.test.weight.sum() for fold in folds) or 1.0
     trials = {}
     for k, C in enumerate(Cs):
-        errors, scores = zip(*(outcomes[k] for outcomes in by_fold), strict=True)
-        trials[C] = _Trial(sum(errors) / total_weight, list(scores))
+        parts = [of_fold[k] for of_fold in by_fold]
+        trials[C] = _Trial(
+            error=sum(part.error for part in parts) / total_weight,
+            scores=[scores for part in parts for scores in part.scores],
+            learned_nothing=any(part.learned_nothing for part in parts),
+            collapsed=any(part.collapsed for part in parts),
+        )
     return trials
 
 
-def _try_on_fold(fold: Fold, Cs: list[float], settings: Settings) -> list[tuple[float, Floats | None]]:
-    """For each C, the total error and the scores. The fits themselves may be too large to keep."""
-    outcomes = []
+def _try_on_fold(fold: Fold, Cs: list[float], settings: Settings) -> list[_Trial]:
+    """With the total error, not the mean. The fits themselves may be too large to keep."""
+    trials = []
     for fit in learn(fold.train, Cs, settings):
-        error = np.inf if fit.learned_nothing(fold.train) else _error(fit, fold.test)
         scores = None if fold.rows is None else fold.test.terms.scores(fold.rows, fit.members, fit.masses)
-        outcomes.append((error, scores))
-    return outcomes
+        error = _error(fit, fold.test)
+        trials.append(_Trial(error, [scores], fit.learned_nothing(fold.train), fit.is_zero(fold.train)))
+    return trials
 
 
 def _error(fit: Fit, test: Examples) -> float:
