@@ -268,6 +268,24 @@ def test_a_misplaced_grid_widens_to_a_good_C(monkeypatch):
     assert errors[C] < 0.15
 
 
+@pytest.mark.parametrize(
+    ("rows", "Cs", "are_free"), [(200, None, True), (199, None, False), (200, [1, 10], False)]
+)
+def test_free_fits_stand_in_for_monotone_ones_on_many_scores(rows, Cs, are_free):
+    folds = [Fold(examples(4, rows, "scores"), examples(4, 200, "scores", seed=1))]
+    free, monotone = (choose_C(folds, Cs, replace(OPEN, monotone=flag)).errors for flag in (False, True))
+    # The last criterion runs the wrong way, which only a free fit can follow.
+    assert monotone.equals(free) if are_free else monotone.min() > 1.1 * free.min()
+
+
+def test_monotone_fits_choose_C_where_free_ones_learn_nothing():
+    X = np.random.default_rng(0).random((400, 3))
+    y = X[:, 0] - 2 * X[:, 1]
+    folds = [Fold(Examples.scores(X[:200], y[:200]), Examples.scores(X[200:], y[200:]))]
+    assert np.isinf(choose_C(folds, None, OPEN).errors).all()
+    assert np.isfinite(choose_C(folds, None, replace(OPEN, monotone=True)).errors).any()
+
+
 def test_the_grid_does_not_widen_for_criteria_that_run_the_wrong_way():
     train, test = (examples(5, 80, "scores", seed) for seed in (0, 1))
     fold = Fold(replace(train, target=-train.target), replace(test, target=-test.target))

@@ -57,7 +57,10 @@ def choose_C(folds: Sequence[Fold], Cs: Sequence[float] | None, settings: Settin
     Without `Cs`, the grid starts where this size of problem tends to need it, and widens while the error
     is still falling at one of its ends.
     """
-    trials = _try_a_grid(folds, settings) if Cs is None else _try(folds, sorted(set(Cs)), settings)
+    if Cs is None:
+        trials = _try_without_cuts(folds, settings) or _try_a_grid(folds, settings)
+    else:
+        trials = _try(folds, sorted(set(Cs)), settings)
     errors = _errors(trials)
     C = float(errors.idxmin())
     return Choice(C, errors, trials[C].scores)
@@ -88,6 +91,19 @@ def or_weighted_sum(
     # Noise is what flatters, and a model that halves the errors has met little of it.
     lead_needed = 1.0 if errors.mean < baseline.mean / 2 else _CLEAR_LEAD
     return (choice.C, settings) if gain.size > lead_needed * gain.standard_error else (plain_C, plain)
+
+
+def _try_without_cuts(folds: Sequence[Fold], settings: Settings) -> dict[float, _Trial] | None:
+    """On many scores, free fits pick as good a C as monotone ones, which spend most of their time on cuts.
+
+    None if that doesn't apply, or if the free fits learn nothing.
+    """
+    train = folds[0].train
+    has_many_scores = train.kind is Kind.SCORES and len(train) >= _MANY_EXAMPLES[train.kind]
+    if not (settings.monotone and has_many_scores) or settings.constraints:
+        return None
+    trials = _try_a_grid(folds, replace(settings, monotone=False))
+    return None if all(trial.learned_nothing for trial in trials.values()) else trials
 
 
 def _try_a_grid(folds: Sequence[Fold], settings: Settings) -> dict[float, _Trial]:
