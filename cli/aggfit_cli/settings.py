@@ -77,6 +77,7 @@ class Settings:
     same_scale: Sequence[str] | None = _setting(COLUMNS, "the columns that share one scale; '' for none")
 
     model: str | None = _setting(TEXT, "the rung of the ladder to take", of=RUNGS)
+    terms: str | None = _setting(TEXT, "terms that need all, or any, of several", of=("min", "max", "both"))
     gaps: str | None = _setting(TEXT, "a gap doesn't apply, or wasn't recorded", of=("stable", "average"))
     monotone: bool = _setting(SWITCH, "improving a criterion never lowers the score", True)
     constraints: Sequence[dict] = _setting(TABLES, "bounds on importances and interactions", ())
