@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from aggfit.core.arrays import Floats, VectorLike
-from aggfit.core.display import NEGATIVE, POSITIVE, criterion_name, term_name
+from aggfit.core.display import NEGATIVE, POSITIVE, Maximum, criterion_name, term_name
 from aggfit.core.inputs import Criteria
 from aggfit.core.parameters import require_count
 from aggfit.scaling.curves import Curve
@@ -38,11 +38,11 @@ class _Choquet(Protocol):
     """What the plots ask of a ChoquetModel."""
 
     criteria: Criteria
-    values: Floats
+    coefficients: Floats
     scaler: CriteriaScaler | None
     curves: tuple[Curve, ...] | None
 
-    def largest_terms(self, count: int) -> dict[tuple[Hashable, ...], float]: ...
+    def largest_terms(self, count: int) -> dict[tuple[Hashable, ...] | Maximum, float]: ...
     def shapley(self) -> pd.Series: ...
     def interactions(self) -> pd.DataFrame: ...
 
@@ -78,6 +78,8 @@ def plain(label: object) -> str:
 
 def plot_masses(model: _Choquet, ax: Axes | None = None, *, max_terms: int = 20) -> Axes:
     """Draw an UpSet plot: a bar for each of the largest masses, above dots that mark its criteria.
+
+    The dots of a maximum are hollow, and joined by a dotted line.
 
     Parameters
     ----------
@@ -118,7 +120,8 @@ def plot_masses(model: _Choquet, ax: Axes | None = None, *, max_terms: int = 20)
     for column, coalition in enumerate(terms):
         rows = [row_of[name] for name in coalition]
         ax.plot([column] * len(names), list(row_of.values()), "o", color="0.88", markersize=5)
-        ax.plot([column] * len(rows), rows, "o-", color="0.15", markersize=5, linewidth=1.2)
+        line, face = ("o:", "white") if isinstance(coalition, Maximum) else ("o-", "0.15")
+        ax.plot([column] * len(rows), rows, line, color="0.15", mfc=face, markersize=5, linewidth=1.2)
 
     ceiling = high + 0.05 * span
     from matplotlib.ticker import MaxNLocator
@@ -128,9 +131,11 @@ def plot_masses(model: _Choquet, ax: Axes | None = None, *, max_terms: int = 20)
     tick_labels = [f"{tick:zg}" for tick in ticks]
     ax.set_yticks([*ticks, *row_of.values()], tick_labels + _labels(names))
     ax.set_ylim(top_row - row_height * len(names), ceiling)
-    shown = f" (the {len(terms)} largest of {len(model.values):,})" if len(terms) < len(model.values) else ""
-    ax.set(xticks=[], xlabel=f"Coalition A{shown}")
-    ax.set_ylabel("Möbius mass m(A)", loc="top")
+    count = len(model.coefficients)
+    shown = f" (the {len(terms)} largest of {count:,})" if len(terms) < count else ""
+    has_maxima = any(isinstance(coalition, Maximum) for coalition in terms)
+    ax.set(xticks=[], xlabel=f"Coalition A{shown}" + has_maxima * "\n● minimum   ○ maximum")
+    ax.set_ylabel("Mass" if has_maxima else "Möbius mass m(A)", loc="top")
     return ax
 
 
@@ -308,7 +313,7 @@ def plot_curves(model: _Choquet, *, max_criteria: int = 16) -> Figure:
         raise ValueError("This model has no curves or scaler to draw. Fit one with curves=True.")
     importances = model.shapley().to_numpy()
     shown = np.argsort(-np.abs(importances), kind="stable")[:max_criteria]
-    used = {name for coalition in model.largest_terms(len(model.values)) for name in coalition}
+    used = {name for coalition in model.largest_terms(len(model.coefficients)) for name in coalition}
 
     n_rows = math.ceil(len(shown) / _PANELS_IN_A_ROW)
     n_columns = math.ceil(len(shown) / n_rows)

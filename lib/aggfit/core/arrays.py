@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Integers = NDArray[np.signedinteger[Any]]
+Members = NDArray[np.bool_ | np.int8]
+"""Which criteria each term holds, and whether it is their maximum: see choquet/capacity/coalitions.py."""
 
 TableLike: TypeAlias = pd.DataFrame | ArrayLike
 """A user's table: a row for each alternative, and a column for each criterion."""

@@ -3,7 +3,8 @@
 A view is plain HTML with no script and no LaTeX, so it needs no network and names stay text.
 """
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from html import escape
 
 import pandas as pd
@@ -39,12 +40,25 @@ def criterion_name(criterion: Hashable) -> str:
     return f"x{criterion}" if isinstance(criterion, int) else str(criterion)
 
 
-def term_name(coalition: Sequence[Hashable], terms: str = "min") -> str:
-    """The term that a coalition's mass multiplies: a minimum, or with `terms="product"` a product."""
-    names = [criterion_name(name) for name in coalition]
+@dataclass(frozen=True)
+class Maximum:
+    """The label of a term that is the maximum of some criteria, as a plain tuple is that of their minimum."""
+
+    criteria: tuple[Hashable, ...]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.criteria)
+
+    def __repr__(self) -> str:
+        return term_name(self)
+
+
+def term_name(coalition: Iterable[Hashable], terms: str = "min", *, of: str = "{}") -> str:
+    """The term that a coalition's mass multiplies. `of` is how it writes each criterion."""
+    names = [of.format(criterion_name(name)) for name in coalition]
     if terms == "product" or len(names) == 1:
         return "·".join(names)
-    return f"min({', '.join(names)})"
+    return f"{'max' if isinstance(coalition, Maximum) else 'min'}({', '.join(names)})"
 
 
 def linear_formula(terms: Iterable[tuple[float, str]], omitted: int = 0) -> str:

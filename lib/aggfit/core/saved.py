@@ -22,7 +22,7 @@ FORMAT = "aggfit"
 NEWEST_VERSION = 3
 _FIELDS = {
     *("format", "version", "criteria", "model", "scaler", "output", "reading"),
-    *("coalitions", "masses", "terms", "curves", "missing", "averages"),
+    *("coalitions", "masses", "max_coalitions", "max_masses", "terms", "curves", "missing", "averages"),
     *("generator", "weights", "fallback_weights"),
 }
 """Format 3 grows by new fields, so a release must refuse one that it doesn't know."""

@@ -74,6 +74,6 @@ class LazyMatrix:
         # Reweighting soon leaves few coalitions, and the product is quickest on those alone.
         used = np.flatnonzero(d > 0)
         whole = self.design
-        design = Design(whole.first, whole.second, MINIMA, whole.coalitions.take(used), whole.operator)
+        design = Design(whole.first, whole.second, MINIMA, whole.coalitions.take(used), whole.operators)
         lower = np.tril(design.gram(np.sqrt(d[used]), np.arange(len(design)), known=0))
         return lower + np.tril(lower, -1).T

@@ -2,7 +2,7 @@
 
 Sort x, let δ_k be its k-th increment and X_k the criteria from the k-th smallest on. Then
 min_{i∈A} x_i = Σ_k δ_k [A ⊆ X_k], which is Herin's Eq. (2). So a row of P is at most 2n
-signed terms (set, weight).
+signed terms (set, weight). Maxima are the minima of −x, negated.
 """
 
 import numpy as np
@@ -20,7 +20,10 @@ _WIDTH = 16
 class Chains:
     """The terms of the rows first − second: a sparse matrix T with P = T ζ."""
 
-    def __init__(self, first: Floats, second: Floats) -> None:
+    def __init__(self, first: Floats, second: Floats, sign: int = 1) -> None:
+        """A `sign` of −1 gives the P of maxima."""
+        if sign < 0:
+            first, second = -second, -first
         starts, sets, weights = _terms(np.ascontiguousarray(first), np.ascontiguousarray(second))
         self._terms = sparse.csr_array((weights, sets, starts), shape=(len(first), 1 << first.shape[1]))
 

@@ -8,7 +8,7 @@ The masses must be monotone, and sum to 1.
 import numpy as np
 
 from aggfit.choquet.capacity.terms import MINIMA
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Members
 
 _HALVINGS = 50
 _ROUNDING = 1e-12
@@ -17,7 +17,7 @@ _LEAST_SHARE_PRESENT = 0.05
 """A row whose present cells weigh almost nothing would be stretched without limit."""
 
 
-def fill_stably(X: Floats, members: Bools, masses: Floats) -> Floats:
+def fill_stably(X: Floats, members: Members, masses: Floats) -> Floats:
     """X with each row's gaps set to its t. The masses may have any positive total.
 
     Criteria that no term uses play no part, and a row with a value in no other keeps its gaps.
@@ -31,7 +31,7 @@ def fill_stably(X: Floats, members: Bools, masses: Floats) -> Floats:
     return np.where(gaps, t[:, None], X)
 
 
-def stable_values(X: Floats, members: Bools, masses: Floats) -> Floats:
+def stable_values(X: Floats, members: Members, masses: Floats) -> Floats:
     """Each row's t, where NaN is a gap and every row has a value. If a range of t would do, its middle."""
     gaps = np.isnan(X)
     rounding = _ROUNDING * np.nanmax(np.abs(X), axis=1)
@@ -50,7 +50,7 @@ def stable_values(X: Floats, members: Bools, masses: Floats) -> Floats:
     return (where_excess_falls_to(rounding) + where_excess_falls_to(-rounding)) / 2
 
 
-def stretch(filled: Floats, gaps: Bools, members: Bools, masses: Floats) -> Floats:
+def stretch(filled: Floats, gaps: Bools, members: Members, masses: Floats) -> Floats:
     """For each row, 1 / (1 − ∂C/∂t): how much more a change counts because t follows it."""
     share_missing = (MINIMA.slopes(filled, members, masses) * gaps).sum(axis=1)
     return 1 / np.clip(1 - share_missing, _LEAST_SHARE_PRESENT, 1)

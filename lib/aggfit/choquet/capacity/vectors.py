@@ -12,13 +12,13 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aggfit.choquet.capacity.coalitions import masks_of, members_of
+from aggfit.choquet.capacity.coalitions import is_maximum, masks_of, members_of, sizes_of
 from aggfit.choquet.capacity.transforms import mobius, require_tables, subset_sum
-from aggfit.core.arrays import Bools, Floats, Integers
+from aggfit.core.arrays import Floats, Integers, Members
 from aggfit.core.parameters import require_choice
 
 
-def read_vector(values: ArrayLike, kind: str, order: str, n: int | None) -> tuple[Bools, Floats]:
+def read_vector(values: ArrayLike, kind: str, order: str, n: int | None) -> tuple[Members, Floats]:
     """The terms of a vector. Only a vector that stops early needs the number of criteria, n."""
     _check_layout(kind, order)
     vector = _checked_vector(values)
@@ -50,7 +50,7 @@ def read_vector(values: ArrayLike, kind: str, order: str, n: int | None) -> tupl
     return members_of(masks, n), vector[masks]
 
 
-def write_vector(members: Bools, masses: Floats, kind: str, order: str, max_order: int | None) -> Floats:
+def write_vector(members: Members, masses: Floats, kind: str, order: str, max_order: int | None) -> Floats:
     _check_layout(kind, order)
     n = members.shape[1]
     if max_order is not None:
@@ -70,12 +70,12 @@ def write_vector(members: Bools, masses: Floats, kind: str, order: str, max_orde
     return vector if order == "binary" else vector[_masks_by_cardinality(n)]
 
 
-def cardinality_order(members: Bools) -> Integers:
-    """The permutation that puts terms in cardinality order."""
-    return np.lexsort((*(~np.packbits(members, axis=1)).T[::-1], members.sum(axis=1)))
+def cardinality_order(members: Members) -> Integers:
+    """The permutation that puts terms in cardinality order, with any maxima after all the minima."""
+    return np.lexsort((*(~np.packbits(members, axis=1)).T[::-1], sizes_of(members), is_maximum(members)))
 
 
-def _short_vector(members: Bools, masses: Floats, max_order: int) -> Floats:
+def _short_vector(members: Members, masses: Floats, max_order: int) -> Floats:
     n = members.shape[1]
     require_tables(sum(comb(n, size) for size in range(max_order + 1)).bit_length(), 10)
     by_coalition = {

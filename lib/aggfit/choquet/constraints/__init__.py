@@ -5,7 +5,7 @@ from typing import Protocol
 from scipy import sparse
 
 from aggfit.choquet.capacity.coalitions import Coalitions
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Members
 
 
 class Constraints(Protocol):
@@ -14,7 +14,7 @@ class Constraints(Protocol):
     def rows(self, coalitions: Coalitions) -> sparse.csr_array:
         """Every row, with a column for each of these coalitions."""
 
-    def violated(self, members: Bools, masses: Floats) -> Floats:
+    def violated(self, members: Members, masses: Floats) -> Floats:
         """Some rows that these masses break, the worst among them, with a column for each term."""
 
     def needed_terms(self, n: int) -> Bools:

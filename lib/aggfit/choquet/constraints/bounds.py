@@ -1,7 +1,8 @@
 """A bound on Shapley values or interactions, as one row on the raw masses.
 
 Criterion i's Shapley value is Σ m_A / |A| over the A that hold i. A pair's interaction is Σ m_A / (|A| − 1)
-over the A that hold both. Raw masses don't sum to 1, so a bound b is written as b · Σ m.
+over the A that hold both, where a maximum counts against it. Raw masses don't sum to 1, so a bound b is
+written as b · Σ m.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from aggfit.choquet.capacity.coalitions import Coalitions
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Members
 
 _TOLERANCE = 1e-10
 """A smaller violation, as a share of the total mass, is rounding."""
@@ -31,7 +32,7 @@ class Bound:
     def rows(self, coalitions: Coalitions) -> sparse.csr_array:
         return sparse.csr_array(self._row(coalitions)[None])
 
-    def violated(self, members: Bools, masses: Floats) -> Floats:
+    def violated(self, members: Members, masses: Floats) -> Floats:
         """The row, if it is broken. The masses should total about 1."""
         rows = self._row(Coalitions(members.shape[1], members))[None]
         return rows[rows @ masses < -_TOLERANCE]
@@ -41,11 +42,13 @@ class Bound:
 
     def _row(self, coalitions: Coalitions) -> Floats:
         sizes = coalitions.sum_over_members(np.ones(coalitions.n))
+        is_maximum = coalitions.is_maximum
         row = np.full(len(coalitions), -self.least)
         for group, factor in self.factors.items():
             in_group = np.bincount(group, minlength=coalitions.n).astype(float)
             holds_group = coalitions.sum_over_members(in_group) == len(group)
-            row[holds_group] += factor / (sizes[holds_group] - len(group) + 1)
+            signs = np.where(is_maximum[holds_group], (-1) ** (len(group) - 1), 1)
+            row[holds_group] += signs * factor / (sizes[holds_group] - len(group) + 1)
         return row
 
 

@@ -5,14 +5,15 @@ up to 20 criteria, and by the `sufficient` condition beyond.
 """
 
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
 
-from aggfit.choquet.capacity.coalitions import Coalitions, members_of
+from aggfit.choquet.capacity.coalitions import MAX, MIN, Coalitions, members_of
 from aggfit.choquet.capacity.monotonicity import tightest_rows
 from aggfit.choquet.capacity.transforms import local_minima, subset_sum
-from aggfit.core.arrays import Bools, Floats, Integers
+from aggfit.core.arrays import Bools, Floats, Integers, Members
 
 MAX_CRITERIA_FOR_CUTS = 20
 """Looking for violated rows takes n transforms of 2ⁿ⁻¹ values. Past this n, that is too slow."""
@@ -33,12 +34,18 @@ class Monotonicity:
         contains = sparse.csr_array([[1.0]])  # contains[A, B] = [B ⊆ A]
         for _ in range(coalitions.n):
             contains = sparse.kron([[1, 0], [1, 1]], contains, format="csr")
-        subsets = contains[:, coalitions.masks]
-        rows = sparse.vstack([subsets * holds_i for holds_i in coalitions.members.T]).tocsr()
+        subsets = contains[:, np.abs(coalitions.masks)]
+        sets = np.arange(2**coalitions.n)
+        blocks = []
+        for i, signs in enumerate(coalitions.members.T):
+            # A maximum counts if its other criteria are outside A. Sets that lack i get empty rows.
+            mirrored = subsets[sets[::-1] ^ (1 << i)]
+            blocks.append(subsets * (signs == MIN) + mirrored * (signs == MAX))
+        rows = sparse.vstack(blocks).tocsr()
         rows.eliminate_zeros()
         return rows
 
-    def violated(self, members: Bools, masses: Floats) -> Floats:
+    def violated(self, members: Members, masses: Floats) -> Floats:
         """Each criterion's worst row, if that is broken. The masses' sizes should total about 1."""
         rows = tightest_rows(members, masses, self.exact_partners).astype(float)
         return rows[rows @ masses < -_TOLERANCE]
@@ -46,7 +53,7 @@ class Monotonicity:
     def needed_terms(self, n: int) -> Bools:
         return np.eye(n, dtype=bool)
 
-    def shortfalls(self, members: Bools, masses: Floats) -> Floats:
+    def shortfalls(self, members: Members, masses: Floats) -> Floats:
         """How much each criterion's own mass must rise for all its rows to hold."""
         rows = tightest_rows(members, masses, self.exact_partners)
         return np.array([max(-masses[row].sum(), 0) for row in rows])
@@ -70,19 +77,23 @@ class Cuts:
 
     def violated_others(self, coalitions: Coalitions, masses: Floats, limit: int) -> Integers:
         """The keys of up to `limit` violated rows that are not among these, the worst first."""
-        table = coalitions.to_table(masses)
+        tables = coalitions.to_tables(masses)
         total = max(abs(masses.sum()), 1e-3 * np.abs(masses).sum())  # masses may cancel
         keys = []
         depths = []
         for i in range(self.n):
-            masses_with_i = table.reshape(-1, 2, 1 << i)[:, 1].flatten()
-            gains = subset_sum(masses_with_i)
+            gains = reduce(np.add, (_gains(table, i)[::sign] for sign, table in tables.items()))
             # Neighbouring sets give nearly the same row, so the worst of them will do.
-            others = local_minima(gains, -_TOLERANCE * total)
+            others = local_minima(np.ascontiguousarray(gains), -_TOLERANCE * total)
             keys.append((i << self.n) | _insert_bit(others, i))
             depths.append(gains[others])
         found = np.concatenate(keys)[np.argsort(np.concatenate(depths), kind="stable")]
         return found[~np.isin(found, self.keys)][:limit]
+
+
+def _gains(masses: Floats, i: int) -> Floats:
+    """What i adds to each set of the others, given a table of minima. For maxima, read it backwards."""
+    return subset_sum(masses.reshape(-1, 2, 1 << i)[:, 1].flatten())
 
 
 def _insert_bit(masks: Integers, place: int) -> Integers:

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from aggfit.backends import Program, Solver
+from aggfit.choquet.capacity.coalitions import keys_of
 from aggfit.choquet.constraints import Constraints
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Members
 
 _MOST_MOVED_TERMS = 500
 """Of a dense model only this many masses move one by one. The others move in groups."""
@@ -20,19 +21,19 @@ _SMALLEST_UNIT = 1e-6
 _ROUNDING = 1e-12
 
 
-def with_terms(members: Bools, masses: Floats, wanted: Bools) -> tuple[Bools, Floats]:
+def with_terms(members: Members, masses: Floats, wanted: Bools) -> tuple[Members, Floats]:
     """The same model, with masses of zero at its end for those of the wanted terms that it lacks."""
     wanted = np.unique(wanted, axis=0)
-    lacking = wanted[~np.isin(_keys(wanted), _keys(members))]
+    lacking = wanted[~np.isin(keys_of(wanted), keys_of(members))]
     return np.vstack([members, lacking]), np.r_[masses, np.zeros(len(lacking))]
 
 
-def violated_rows(families: Sequence[Constraints], members: Bools, masses: Floats) -> list[Floats]:
+def violated_rows(families: Sequence[Constraints], members: Members, masses: Floats) -> list[Floats]:
     return [row for family in families for row in family.violated(members, masses)]
 
 
 def cutting_planes(
-    families: Sequence[Constraints], members: Bools, masses: Floats, solve: Callable[[Floats], Floats]
+    families: Sequence[Constraints], members: Members, masses: Floats, solve: Callable[[Floats], Floats]
 ) -> Floats:
     """From the free optimum `masses`, solve under the rows violated so far, until there is no new one."""
     rows: dict[bytes, Floats] = {}
@@ -45,14 +46,14 @@ def cutting_planes(
 
 
 def made_exact(
-    families: Sequence[Constraints], members: Bools, masses: Floats, offered: Bools, solver: Solver
-) -> tuple[Bools, Floats] | None:
+    families: Sequence[Constraints], members: Members, masses: Floats, offered: Members, solver: Solver
+) -> tuple[Members, Floats] | None:
     """The least change to masses that sum to 1 after which they meet every row, and still sum to 1.
 
     The `offered` terms may join. None if there is no such change.
     """
     members, masses = with_terms(members, masses, offered)
-    is_offered = np.isin(_keys(members), _keys(offered))
+    is_offered = np.isin(keys_of(members), keys_of(offered))
     for _ in range(2):  # the second time makes good what the solver's tolerance left
         masses = _least_change(families, members, masses, is_offered, solver)
         if masses.sum() < 0.5:  # the total is 1 or 0, since any multiple of an answer meets the rows
@@ -61,7 +62,7 @@ def made_exact(
 
 
 def _least_change(
-    families: Sequence[Constraints], members: Bools, start: Floats, is_offered: Bools, solver: Solver
+    families: Sequence[Constraints], members: Members, start: Floats, is_offered: Bools, solver: Solver
 ) -> Floats:
     """An LP for how far to go along each move, forwards or back. Its last variable is the total's fall."""
     violated = violated_rows(families, members, start)
@@ -88,21 +89,15 @@ def _least_change(
     return cutting_planes(families, members, start, solve)
 
 
-def _moves(members: Bools, masses: Floats, is_offered: Bools) -> tuple[sparse.csc_array, Floats]:
+def _moves(members: Members, masses: Floats, is_offered: Bools) -> tuple[sparse.csc_array, Floats]:
     """The ways in which the masses may change, as columns whose sizes total 1, and the price of each."""
     moves_alone = is_offered.copy()
     moves_alone[np.argsort(-np.abs(masses))[:_MOST_MOVED_TERMS]] = True
     moves = [sparse.eye_array(len(masses), format="csc")[:, moves_alone]]
     prices = list(np.where(masses[moves_alone] == 0, _PRICE_OF_A_NEW_TERM, 1.0))
     # The other terms grow or shrink together: all of them, or those that hold one criterion.
-    for group in [~moves_alone, *(holding & ~moves_alone for holding in members.T)]:
+    for group in [~moves_alone, *(holding & ~moves_alone for holding in members.T != 0)]:
         if size := np.abs(masses[group]).sum():
             moves.append(sparse.csc_array((masses * group / size)[:, None]))
             prices.append(1.0)
     return sparse.hstack(moves, format="csc"), np.array(prices)
-
-
-def _keys(members: Bools) -> np.ndarray:
-    """A value for each coalition, by which NumPy can match them at any n."""
-    packed = np.ascontiguousarray(np.packbits(members, axis=1))
-    return packed.view(f"S{packed.shape[1]}").ravel()

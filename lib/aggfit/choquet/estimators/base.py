@@ -14,6 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aggfit.backends import BACKENDS
+from aggfit.choquet.capacity.coalitions import MAX
+from aggfit.choquet.capacity.rewriting import rewritten
 from aggfit.choquet.capacity.terms import TERMS
 from aggfit.choquet.constraints.expert import Importance, Interaction, checked_constraints
 from aggfit.choquet.diagnostics import CriteriaWarning, NothingLearnedWarning, why_nothing_learned
@@ -29,7 +31,7 @@ from aggfit.choquet.learners.search.summary import READABLE_TERMS
 from aggfit.choquet.learners.table import LEARNERS
 from aggfit.choquet.model import ChoquetModel
 from aggfit.choquet.model.outputs import Output
-from aggfit.core.arrays import Bools, Floats, RandomStateLike, TableLike
+from aggfit.core.arrays import Floats, Members, RandomStateLike, TableLike
 from aggfit.core.parameters import (
     is_positive,
     positive_numbers,
@@ -181,8 +183,8 @@ class ChoquetEstimator(BaseEstimator):
         require_flag("curves", self.curves)
         require_choice("terms", self.terms, list(TERMS))
         require_choice("missing", self.missing, ("error", "stable", "average"))
-        if self.missing == "stable" and self.terms != "min":
-            raise ValueError('missing="stable" needs terms="min". With products, use missing="average".')
+        if self.missing == "stable" and self.terms == "product":
+            raise ValueError('missing="stable" needs minima or maxima. With products, use missing="average".')
         return Form(scaler=self.scaler, curves=bool(self.curves), terms=self.terms, missing=self.missing)
 
     def _given_Cs(self) -> list[float] | None:
@@ -236,7 +238,7 @@ class ChoquetEstimator(BaseEstimator):
             training.criteria,
             training.scaler,
             curves=utilities.curves,
-            terms=form.terms,
+            terms="product" if form.terms == "product" else "min",
             missing=form.missing,
             averages=None if form.missing == "error" else utilities.averages(),
         )
@@ -283,15 +285,17 @@ class ChoquetEstimator(BaseEstimator):
 
     def _scores(self, X: TableLike, name: str = "X") -> Floats:
         check_is_fitted(self)
-        model = self.model_
-        return model.phi.scores(model._filled(X, name), model.members, model.values)
+        return self.model_._sum_of_terms(self.model_._filled(X, name))
 
 
-def normalised_terms(fit: Fit, examples: Examples, settings: Settings) -> tuple[Bools, Floats]:
+def normalised_terms(fit: Fit, examples: Examples, settings: Settings) -> tuple[Members, Floats]:
     """The masses, scaled to sum to 1. If nothing was learned, weights as equal as the constraints allow."""
     if fit.learned_nothing(examples):
-        return fallback_terms(examples.n, settings)
-    return fit.members, fit.masses / fit.masses.sum()
+        members, masses = fallback_terms(examples.n, settings)
+    else:
+        members, masses = fit.members, fit.masses / fit.masses.sum()
+    # A constraint may have been met with a minimum, where only maxima were asked for.
+    return rewritten(members, masses, MAX) if examples.terms.signs == (MAX,) else (members, masses)
 
 
 def warn_unless_converged(fit: Fit, settings: Settings, stacklevel: int) -> None:

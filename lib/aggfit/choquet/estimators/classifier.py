@@ -219,7 +219,7 @@ def share_right(classes: Classes, scores: Floats, y: VectorLike, sample_weight: 
 
 def cumulative_logit(model: ChoquetModel, U: Floats, table: ClassTable) -> Classes:
     """The chances of the table's classes at each of the model's scores, where U holds its utilities."""
-    scores = model.phi.scores(U, model.members, model.values)
+    scores = model._sum_of_terms(U)
     loss = table.loss()
     middle = float(np.median(scores))
     span = float(np.ptp(scores)) or 1.0

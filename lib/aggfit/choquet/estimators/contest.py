@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from aggfit.choquet.capacity.coalitions import sizes_of
 from aggfit.choquet.constraints.expert import Interaction
 from aggfit.choquet.diagnostics import ClassOrderWarning
 from aggfit.choquet.estimators.classifier import ChoquetClassifier
@@ -108,7 +109,7 @@ class Contest:
         def predictions(k: int, rows: Bools) -> Floats:
             variant = clone(self.estimator).set_params(verbose=False, **changes)
             variant.fit(self.table[~rows], self.y[~rows], groups=self.folds.ranking.group[~rows])
-            self.largest_order = max(self.largest_order, variant.model_.members.sum(axis=1).max())
+            self.largest_order = max(self.largest_order, sizes_of(variant.model_.signs).max())
             tick()
             return variant.predict(self.table[rows]) if self.regresses else variant.model_(self.table[rows])
 

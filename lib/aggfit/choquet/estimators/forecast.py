@@ -25,7 +25,7 @@ def warn_if_slow(examples: Examples, settings: Settings, *, chooses_C: bool, n_m
     for_coalitions = 0.0
     if rate := _SECONDS_PER_COALITION.get(settings.method):
         # The cap keeps the count within a float's range.
-        coalitions = min(count_coalitions(examples.n, settings.max_order), 2**64)
+        coalitions = min(count_coalitions(examples.n, settings.max_order, examples.terms.signs), 2**64)
         for_coalitions = fits * rate * coalitions * (_MONOTONE_FACTOR if settings.monotone else 1)
     seconds = for_examples + for_coalitions
     if seconds < MANY_MINUTES:

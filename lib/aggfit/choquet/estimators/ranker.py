@@ -56,7 +56,8 @@ class ChoquetRanker(ChoquetEstimator):
     curves : bool
         Whether to learn each criterion's utility with the masses. Columns then need no common scale. A curve
         rises from 0 to 1, unless the scaler calls its column `peaked` or `unordered`.
-    terms : {"min", "product"}
+    terms : {"min", "max", "both", "product"}
+        A minimum says that all of some criteria must be good, and a maximum that any one will do.
         "product" gives the multilinear model, which needs values from 0 to 1.
     missing : {"error", "stable", "average"}
         What a gap (NaN) is. "stable" takes it for a criterion that doesn't apply, and gives it the row's own
@@ -272,9 +273,10 @@ class ChoquetRanker(ChoquetEstimator):
             warn_unless_converged(fit, settings, stacklevel=4)
             factor = 0 if fit.learned_nothing(examples) else 1 / fit.masses.sum()
             models.append(ChoquetModel.from_terms(fit.members, factor * fit.masses, pairs.criteria))
-        members = np.concatenate([model.members for model in models])
-        used = ChoquetModel.from_terms(members, np.ones(len(members)), pairs.criteria).masses
-        rows = [[model.masses.get(coalition, 0.0) for coalition in used] for model in models]
+        members = np.concatenate([model.signs for model in models])
+        used = ChoquetModel.from_terms(members, np.ones(len(members)), pairs.criteria).labels
+        formulas = [dict(zip(model.labels, model.coefficients, strict=True)) for model in models]
+        rows = [[formula.get(label, 0.0) for label in used] for formula in formulas]
         table = pd.DataFrame(np.array(rows), pd.Index(Cs, name="C"), criteria_index(used))
         table.attrs["terms"] = self.terms
         return table

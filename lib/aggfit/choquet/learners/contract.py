@@ -7,7 +7,7 @@ import numpy as np
 
 from aggfit.choquet.constraints import Constraints
 from aggfit.choquet.learners.examples import Examples, Kind
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 _CANCELLED = 1e-6
 """A total below this share of the masses' sizes is what rounding leaves when they cancel."""
@@ -40,9 +40,9 @@ class Settings:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """Raw masses, not yet normalised. `members[t, i]` says that criterion i is in term t."""
+    """Raw masses, not yet normalised. `members` says which criteria are in each term, and with which sign."""
 
-    members: Bools
+    members: Members
     masses: Floats
     objective: float
     intercept: float = 0.0

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from aggfit.choquet.capacity.terms import MINIMA, Terms
-from aggfit.core.arrays import Bools, Floats, Integers
+from aggfit.core.arrays import Bools, Floats, Integers, Members
 
 _NEARLY_FULL = 0.9
 """Values that cover this share of a scale, such as 0 to 1 or 0 to 100, are taken to be on that scale."""
@@ -117,11 +117,11 @@ class Examples:
         _, kept, place = np.unique(rows, axis=0, return_index=True, return_inverse=True)
         return replace(self.take(kept), weight=np.bincount(place.ravel(), self.weight).astype(float))
 
-    def columns(self, members: Bools) -> Floats:
+    def columns(self, members: Members) -> Floats:
         """Herin's P on these coalitions: φ(first) − φ(second)."""
         return self.terms.differences(self.first, self.second, members)
 
-    def gaps(self, members: Bools, masses: Floats) -> Floats:
+    def gaps(self, members: Members, masses: Floats) -> Floats:
         """P m. Both sides are scored together, so that a dense model builds its table once."""
         scores = self.terms.scores(np.vstack([self.first, self.second]), members, masses)
         return scores[: len(self)] - scores[len(self) :]

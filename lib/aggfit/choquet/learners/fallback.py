@@ -6,13 +6,13 @@ from aggfit.backends import Program, Solver
 from aggfit.choquet.constraints.nearest import cutting_planes, with_terms
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.repair import families_of, meeting_constraints, offered_terms
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 _NEGLIGIBLE = 1e-5
 """A smaller mass is what an interior-point solver leaves of zero."""
 
 
-def fallback_terms(n: int, settings: Settings) -> tuple[Bools, Floats]:
+def fallback_terms(n: int, settings: Settings) -> tuple[Members, Floats]:
     """The equal-weight mean, or the masses nearest to it, in squares, that meet the constraints.
 
     They sum to 1. Beside single criteria they use only the terms that the constraints need.

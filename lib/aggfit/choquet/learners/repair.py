@@ -10,7 +10,7 @@ from aggfit.choquet.constraints.monotone import Monotonicity
 from aggfit.choquet.constraints.nearest import made_exact, violated_rows
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Members
 
 _VISIBLE_VIOLATION = 1e-7
 """As a share of the total mass. It is a tenth of what `ChoquetModel.is_monotone` lets pass."""
@@ -40,7 +40,7 @@ def offered_terms(n: int, settings: Settings) -> Bools:
     return terms[terms.sum(axis=1) <= (settings.max_order or n)]
 
 
-def meeting_constraints(members: Bools, masses: Floats, settings: Settings) -> tuple[Bools, Floats]:
+def meeting_constraints(members: Members, masses: Floats, settings: Settings) -> tuple[Members, Floats]:
     """The nearest masses with the same positive total that meet the constraints and monotonicity."""
     families = families_of(settings)
     total = masses.sum()

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from aggfit.choquet.capacity.coalitions import MAX, signed
 from aggfit.choquet.model.integral import ChoquetModel
 from aggfit.choquet.model.outputs import output_from_fields
 from aggfit.core import saved
-from aggfit.core.arrays import Bools
+from aggfit.core.arrays import Members
 from aggfit.scaling.fields import curves_from_fields, scaler_from_fields
 
 
@@ -19,6 +20,11 @@ def choquet_from_fields(fields: saved.Fields) -> ChoquetModel:
     if fields["version"] == 1:
         return ChoquetModel.from_terms(members, masses, criteria, scaler)
 
+    if "max_masses" in fields or "max_coalitions" in fields:
+        saved.require_fields(fields, "max_coalitions", "max_masses")
+        maxima = signed(_members(fields["max_coalitions"], len(criteria)), MAX)
+        members = np.vstack([members, maxima])
+        masses = np.r_[masses, saved.as_numbers(fields["max_masses"], "max_masses", len(maxima))]
     saved.require_fields(fields, "terms", "curves", "missing", "averages", "output")
     averages = fields["averages"]
     model = ChoquetModel.from_terms(
@@ -34,7 +40,7 @@ def choquet_from_fields(fields: saved.Fields) -> ChoquetModel:
     return model.with_output(output_from_fields(fields["output"]))
 
 
-def _members(field: object, n_criteria: int) -> Bools:
+def _members(field: object, n_criteria: int) -> Members:
     coalitions = saved.as_list(field, "coalitions")
     members = np.zeros((len(coalitions), n_criteria), dtype=bool)
     for row, places in zip(members, coalitions, strict=True):

@@ -1,4 +1,4 @@
-"""A Choquet integral, held as its non-zero Möbius masses."""
+"""A Choquet integral, held as its non-zero terms."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
@@ -12,12 +12,15 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.capacity import indices, monotonicity, vectors
+from aggfit.choquet.capacity.coalitions import MAX, MIN, is_maximum, signed
 from aggfit.choquet.capacity.gaps import fill_stably
+from aggfit.choquet.capacity.rewriting import merged, rewritten
 from aggfit.choquet.capacity.terms import TERMS, Terms
 from aggfit.choquet.model.outputs import Classes, Output, output_fields
 from aggfit.choquet.model.slopes import slope
 from aggfit.core import display, saved
-from aggfit.core.arrays import Bools, Floats, RowLike, TableLike, VectorLike
+from aggfit.core.arrays import Bools, Floats, Members, RowLike, TableLike, VectorLike
+from aggfit.core.display import Maximum
 from aggfit.core.inputs import (
     as_row,
     as_rows,
@@ -37,6 +40,8 @@ from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, require
 from aggfit.scaling.words import without_gap_codes
 
 Coalition = tuple[Hashable, ...]
+Label = Coalition | Maximum
+"""Of a term of the formula."""
 MISSING = ("error", "stable", "average")
 """What a model can do about a gap."""
 _IMPLIED_BY_FORMAT_1 = {"terms": "min", "curves": None, "missing": "error", "averages": None, "output": None}
@@ -45,6 +50,7 @@ _IMPLIED_BY_FORMAT_1 = {"terms": "min", "curves": None, "missing": "error", "ave
 class ChoquetModel:
     """A Choquet integral: the score Σ_A m(A) · min_{i ∈ A} x_i. To change a model, build another.
 
+    It may also have terms m′(A) · max_{i ∈ A} x_i, which say that any one of A will do.
     A coalition A is a tuple of criteria, never a boolean mask. A lone name stands for a tuple of one.
     Indices such as `shapley` come from the non-zero masses, so they work at any number of criteria.
     In Jupyter a model shows its formula, its importances and whether it is monotone.
@@ -57,6 +63,8 @@ class ChoquetModel:
         The criteria's names, in column order.
     scaler : CriteriaScaler, optional
         A fitted scaler that inputs go through first.
+    max_masses : dict of {coalition: float}, optional
+        The masses m′(A) of maxima.
     curves : list of Curve, optional
         For each criterion, in column order, the utility of its scaled values. They need a scaler. The terms,
         the indices and monotonicity are then about these utilities, which a formula writes as u(name).
@@ -65,16 +73,17 @@ class ChoquetModel:
     missing : {"error", "stable", "average"}, default "error"
         What a gap means. "average" gives it the criterion's average: use it for a value that nobody recorded.
         "stable" gives it the value that the row then scores: use it for a criterion that doesn't apply.
-        That needs a monotone model with min terms. A gap in a criterion that no term uses is never an error.
+        That needs a monotone model, and no products. A gap in a criterion that no term uses is never an error.
     averages : array, optional
         Each criterion's mean utility. "average" needs them, and so does "stable" for a row with no values.
 
     Attributes
     ----------
-    members : boolean array of shape (terms, criteria)
-        `members[t, i]` says that criterion i is in term t. Terms are in the order of `masses`.
-    values : array of shape (terms,)
-        Each term's mass.
+    signs : array of shape (terms, criteria)
+        The formula as written. `signs[t, i]` is 1 (True) if term t is a minimum that holds criterion i, −1 if
+        it is a maximum that does, and else 0. Terms are in the order of `min_masses`, then `max_masses`.
+    coefficients : array of shape (terms,)
+        Each of those terms' mass.
     output : Line, Classes or None
         What `predict` makes of a score. A model that an estimator saved has the estimator's.
     reading : dict or None
@@ -104,6 +113,7 @@ class ChoquetModel:
         criteria: Iterable[Hashable],
         scaler: CriteriaScaler | None = None,
         *,
+        max_masses: Mapping[Any, float] | None = None,
         curves: Iterable[Curve] | None = None,
         terms: str = "min",
         missing: str = "error",
@@ -116,15 +126,23 @@ class ChoquetModel:
             require_no_shapes(scaler)
         else:
             self.curves = checked_curves(curves, scaler)
-        require_choice("terms", terms, list(TERMS))
+        if terms in ("max", "both"):
+            raise ValueError(f'terms="{terms}" is for an estimator. Give a model its maxima as max_masses.')
+        require_choice("terms", terms, ["min", "product"])
         self.terms = terms
         self._set_gap_rule(missing, averages)
-        self._set_masses(masses)
+        minima = self._read_masses(masses, MIN, "masses")
+        maxima = self._read_masses({} if max_masses is None else max_masses, MAX, "max_masses")
+        self._set_terms(np.vstack([minima[0], maxima[0]]), np.r_[minima[1], maxima[1]])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle has only the Möbius form."""
+        self.__dict__ = {"signs": state.get("members"), "coefficients": state.get("values")} | state
 
     @classmethod
     def from_terms(
         cls,
-        members: Bools,
+        members: Members,
         values: Floats,
         criteria: Iterable[Hashable],
         scaler: CriteriaScaler | None = None,
@@ -134,12 +152,12 @@ class ChoquetModel:
         missing: str = "error",
         averages: VectorLike | None = None,
     ) -> Self:
-        """Build a model from arrays like its `members` and `values`.
+        """Build a model from arrays like its `members` and `values`, or its `signs` and `coefficients`.
 
         Parameters
         ----------
-        members : boolean array of shape (terms, criteria)
-            The criteria in each term.
+        members : array of shape (terms, criteria)
+            The criteria in each term: True or 1 for those of a minimum, and −1 for those of a maximum.
         values : array of shape (terms,)
             Each term's mass. The masses of a repeated coalition add up.
         criteria : list
@@ -159,13 +177,16 @@ class ChoquetModel:
         ChoquetModel(0.6·min(a, b) + 0.4·a)
         """
         model = cls({}, criteria, scaler, curves=curves, terms=terms, missing=missing, averages=averages)
-        members = np.asarray(members, dtype=bool)
+        members = np.asarray(members)
         values = np.asarray(values, dtype=float)
         if values.ndim != 1 or members.shape != (len(values), len(model.criteria)):
             raise ValueError("members must have one row for each of values and one column per criterion.")
         if not np.isfinite(values).all() or not members.any(axis=1).all():
             raise ValueError("Each term needs a finite mass in values and at least one criterion in members.")
-        model._set_terms(members, values)
+        maxima = is_maximum(members)
+        if (members[maxima] > 0).any():
+            raise ValueError("A row of members is a minimum or a maximum, so it can't hold both 1 and −1.")
+        model._set_terms(signed(members, np.where(maxima, MAX, MIN)), values)
         return model
 
     @classmethod
@@ -204,7 +225,7 @@ class ChoquetModel:
         members, masses = vectors.read_vector(values, kind, order, None if names is None else len(names))
         return cls.from_terms(members, masses, names or range(members.shape[1]))
 
-    def with_terms(self, members: Bools, values: Floats) -> Self:
+    def with_terms(self, members: Members, values: Floats) -> Self:
         """The same model with other masses.
 
         Parameters
@@ -294,9 +315,36 @@ class ChoquetModel:
         return TERMS[self.terms]
 
     @cached_property
+    def min_masses(self) -> dict[Coalition, float]:
+        """The formula's single criteria and minima (or products), small coalitions first."""
+        minima = ~is_maximum(self.signs)
+        return self._by_coalition(self.signs[minima], self.coefficients[minima])
+
+    @cached_property
+    def max_masses(self) -> dict[Coalition, float]:
+        """The formula's maxima, small coalitions first."""
+        maxima = is_maximum(self.signs)
+        return self._by_coalition(self.signs[maxima], self.coefficients[maxima])
+
+    @cached_property
     def masses(self) -> dict[Coalition, float]:
-        """The non-zero masses, small coalitions first."""
-        return dict(zip(map(self._coalition, self.members), self.values.tolist(), strict=True))
+        """The non-zero Möbius masses, small coalitions first. A maximum of k criteria takes 2ᵏ − 1."""
+        return self._by_coalition(self.members, self.values)
+
+    @property
+    def members(self) -> Bools:
+        """The coalitions of `masses`: `members[t, i]` says that criterion i is in coalition t."""
+        return self._mobius[0] != 0
+
+    @property
+    def values(self) -> Floats:
+        """The values of `masses`."""
+        return self._mobius[1]
+
+    @property
+    def labels(self) -> list[Label]:
+        """A label for each term of the formula: a tuple of its criteria, or for a maximum a `Maximum`."""
+        return [*self.min_masses, *map(Maximum, self.max_masses)]
 
     def __call__(self, X: TableLike | RowLike) -> Any:
         """Score alternatives.
@@ -463,8 +511,9 @@ class ChoquetModel:
         >>> model.capacity(("price", "size"))
         0.25
         """
-        outside = np.delete(self.members, self._places(coalition), axis=1)
-        return float(self.values[~outside.any(axis=1)].sum())
+        corner = np.zeros((1, len(self.criteria)))
+        corner[0, list(self._places(coalition))] = 1
+        return float(self.coefficients[self.phi.columns(corner, self.signs)[0] == 1].sum())
 
     def is_monotone(self) -> bool | None:
         """Whether improving a criterion (with curves, its utility) never lowers the score.
@@ -485,15 +534,15 @@ class ChoquetModel:
         It is exact when each criterion shares terms with at most 21 others, or has a mass of its own that
         outweighs its negative terms. Elsewhere it is sampled, with a fixed seed.
         """
-        return monotonicity.monotonicity_degree(self.members, self.values)
+        return monotonicity.monotonicity_degree(self.signs, self.coefficients)
 
     def shapley(self) -> pd.Series:
         """Each criterion's importance. They add up to the total mass."""
-        return self._by_criterion(indices.shapley(self.members, self.values), "shapley")
+        return self._by_criterion(indices.shapley(self.signs, self.coefficients), "shapley")
 
     def banzhaf(self) -> pd.Series:
         """What each criterion adds to a coalition, on average over all coalitions."""
-        return self._by_criterion(indices.banzhaf(self.members, self.values), "banzhaf")
+        return self._by_criterion(indices.banzhaf(self.signs, self.coefficients), "banzhaf")
 
     def veto(self) -> pd.Series:
         """How far a bad value of each criterion forces a bad score, from 0 to 1.
@@ -501,7 +550,7 @@ class ChoquetModel:
         It needs min terms, two criteria or more, and a positive total mass.
         """
         self._require_minima()
-        return self._by_criterion(indices.veto(self.members, self.values), "veto")
+        return self._by_criterion(indices.veto(self.signs, self.coefficients), "veto")
 
     def favor(self) -> pd.Series:
         """How far a good value of each criterion ensures a good score, from 0 to 1.
@@ -509,12 +558,12 @@ class ChoquetModel:
         It needs min terms, two criteria or more, and a positive total mass.
         """
         self._require_minima()
-        return self._by_criterion(indices.favor(self.members, self.values), "favor")
+        return self._by_criterion(indices.favor(self.signs, self.coefficients), "favor")
 
     def interactions(self) -> pd.DataFrame:
         """Shapley's interaction of each pair: positive if both are needed, negative if either will do."""
         labels = criteria_index(self.criteria)
-        return pd.DataFrame(indices.interactions(self.members, self.values), labels, labels)
+        return pd.DataFrame(indices.interactions(self.signs, self.coefficients), labels, labels)
 
     def orness(self) -> float:
         """Where the model lies between the minimum (0) and the maximum (1). A weighted mean has 0.5.
@@ -522,7 +571,7 @@ class ChoquetModel:
         It needs min terms, two criteria or more, and a positive total mass.
         """
         self._require_minima()
-        return indices.orness(self.members, self.values)
+        return indices.orness(self.signs, self.coefficients)
 
     def explain(self, x: RowLike, versus: RowLike | None = None) -> pd.Series:
         """Split a score, or a lead over another alternative, among the terms.
@@ -537,7 +586,7 @@ class ChoquetModel:
         Returns
         -------
         Series
-            Each coalition's part, the largest first. The parts sum to x's score, less that of `versus`.
+            Each term's part by its label, the largest first. The parts sum to x's score, less that of `versus`.
             Gaps are filled as for the score.
 
         Examples
@@ -550,7 +599,7 @@ class ChoquetModel:
         if versus is not None:
             parts -= self._term_values(versus, "versus")
         parts += 0.0  # turns −0.0 into 0.0
-        series = pd.Series(parts, criteria_index(self.masses), name="contribution")
+        series = pd.Series(parts, criteria_index(self.labels), name="contribution")
         return series.iloc[np.argsort(-np.abs(parts), kind="stable")]
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -568,7 +617,7 @@ class ChoquetModel:
         >>> aggfit.load("model.json")
         ChoquetModel(1·min(a, b))
         """
-        additions = {
+        additions: saved.Fields = {
             "terms": self.terms,
             "curves": curves_fields(self.curves),
             "missing": self.missing,
@@ -576,17 +625,23 @@ class ChoquetModel:
             "output": output_fields(self.output),
         }
         version = 1 if additions == _IMPLIED_BY_FORMAT_1 and not self.reading else 2
+        coalitions = [np.flatnonzero(row).tolist() for row in self.signs]
+        masses = self.coefficients.tolist()
+        n_minima = len(masses) - is_maximum(self.signs).sum()
+        if n_minima < len(masses):
+            version = 3
+            additions |= {"max_coalitions": coalitions[n_minima:], "max_masses": masses[n_minima:]}
         fields = {
             "model": "choquet",
-            "coalitions": [np.flatnonzero(row).tolist() for row in self.members],
-            "masses": self.values.tolist(),
+            "coalitions": coalitions[:n_minima],
+            "masses": masses[:n_minima],
             "scaler": scaler_fields(self.scaler, version),
         }
         fields = fields if version == 1 else fields | additions
         saved.write(path, self.criteria, fields, version=version, reading=self.reading)
 
-    def largest_terms(self, count: int) -> dict[Coalition, float]:
-        """The masses of greatest magnitude.
+    def largest_terms(self, count: int) -> dict[Label, float]:
+        """The formula's terms of greatest magnitude.
 
         Parameters
         ----------
@@ -595,8 +650,8 @@ class ChoquetModel:
 
         Returns
         -------
-        dict of {coalition: float}
-            The largest first.
+        dict of {label: float}
+            The largest first. See `labels`.
 
         Examples
         --------
@@ -604,23 +659,23 @@ class ChoquetModel:
         >>> model.largest_terms(1)
         {('size', 'light'): 0.75}
         """
-        largest = np.argsort(-np.abs(self.values), kind="stable")[:count]
-        return {self._coalition(self.members[term]): float(self.values[term]) for term in largest}
+        largest = np.argsort(-np.abs(self.coefficients), kind="stable")[:count]
+        return {self._label(self.signs[term]): float(self.coefficients[term]) for term in largest}
 
     @property
     def formula(self) -> str:
         """The score as text, largest terms first. A long one is cut short."""
         shown = self.largest_terms(display.MAX_TERMS)
         terms = [(mass, self.term_name(coalition)) for coalition, mass in shown.items()]
-        return display.linear_formula(terms, len(self.values) - len(shown))
+        return display.linear_formula(terms, len(self.coefficients) - len(shown))
 
-    def term_name(self, coalition: Coalition) -> str:
+    def term_name(self, coalition: Label) -> str:
         """How the formula writes a term.
 
         Parameters
         ----------
-        coalition : tuple
-            A key of `masses`, or a label of what `explain` returns.
+        coalition : tuple or Maximum
+            A key of `masses`, or one of `labels`, as `explain` gives them.
 
         Returns
         -------
@@ -631,9 +686,7 @@ class ChoquetModel:
         >>> ChoquetModel({("size", "light"): 1}, ["size", "light"]).term_name(("size", "light"))
         'min(size, light)'
         """
-        if self.curves is None:
-            return self.phi.name(coalition)
-        return self.phi.name([f"u({display.criterion_name(name)})" for name in coalition])
+        return display.term_name(coalition, self.terms, of="{}" if self.curves is None else "u({})")
 
     def __repr__(self) -> str:
         gaps = "" if self.missing == "error" else f", missing={self.missing!r}"
@@ -651,14 +704,17 @@ class ChoquetModel:
         if self.output is not None:
             notes.append(self.output.describe())
         kind = "Choquet integral" if self.terms == "min" else "Multilinear model"
-        title = f"{kind} (criteria: {len(self.criteria)}, terms: {len(self.values):,})"
+        title = f"{kind} (criteria: {len(self.criteria)}, terms: {len(self.coefficients):,})"
         table = display.bar_table(self.shapley(), "Importance (Shapley)")
         return display.model_card(title, f"score = {self.formula}", table, notes)
 
     # From a table to its scores: scale, apply the curves, fill the gaps, and sum the terms.
 
     def _scores(self, X: TableLike | RowLike) -> Floats:
-        return self.phi.scores(self._filled(as_rows(X)), self.members, self.values)
+        return self._sum_of_terms(self._filled(as_rows(X)))
+
+    def _sum_of_terms(self, utilities: Floats) -> Floats:
+        return self.phi.scores(utilities, self.signs, self.coefficients)
 
     def _filled(self, X: TableLike, name: str = "X") -> Floats:
         """The matrix that the terms see."""
@@ -689,7 +745,7 @@ class ChoquetModel:
                     f'{name} has gaps, and missing="stable" needs a monotone model, which this is not. '
                     'Use monotone masses, or missing="average".'
                 )
-            utilities = fill_stably(utilities, self.members, self.values)
+            utilities = fill_stably(utilities, self.signs, self.coefficients)
         if self.averages is not None:
             return np.where(np.isnan(utilities), self.averages, utilities)
         for row, _ in np.argwhere(np.isnan(utilities) & self._used)[:1]:
@@ -703,7 +759,7 @@ class ChoquetModel:
         """How much each row's score rises per unit of a criterion, as the table gives it."""
 
         def score(moved: Floats) -> Floats:
-            return self.phi.scores(self._fill(moved, table, "X"), self.members, self.values)
+            return self._sum_of_terms(self._fill(moved, table, "X"))
 
         if self.scaler is not None and criterion in self.scaler.unordered_:
             raise ValueError(
@@ -724,7 +780,7 @@ class ChoquetModel:
     @cached_property
     def _used(self) -> Bools:
         """Which criteria are in some term."""
-        return np.asarray(self.members.any(axis=0))
+        return np.asarray(self.signs.any(axis=0))
 
     def _require_minima(self) -> None:
         if self.terms != "min":
@@ -736,7 +792,7 @@ class ChoquetModel:
     def _set_gap_rule(self, missing: str, averages: VectorLike | None) -> None:
         require_choice("missing", missing, MISSING)
         if missing == "stable" and self.terms != "min":
-            raise ValueError('missing="stable" needs terms="min". With products, use missing="average".')
+            raise ValueError('missing="stable" needs minima or maxima. With products, use missing="average".')
         if missing == "average" and averages is None:
             raise ValueError('missing="average" needs averages: the mean utility of each criterion.')
         self.missing = missing
@@ -748,38 +804,36 @@ class ChoquetModel:
         if self._in_unit_range and outside_unit_range(self.averages).any():
             raise ValueError("averages must lie between 0 and 1: they are utilities, not raw values.")
 
-    def _set_masses(self, masses: Mapping[Any, float]) -> None:
+    def _read_masses(self, masses: Mapping[Any, float], sign: int, name: str) -> tuple[Members, Floats]:
         if not isinstance(masses, Mapping | pd.Series):
-            raise ValueError("masses must be a dict of {coalition: mass}. For a vector, use from_vector.")
-        mass_of: dict[tuple[int, ...], float] = {}
+            raise ValueError(f"{name} must be a dict of {{coalition: mass}}. For a vector, use from_vector.")
+        mass_of: dict[tuple[tuple[int, ...], int], float] = {}
         for coalition, mass in masses.items():
-            places = self._places(coalition)
+            term = self._places(coalition), MAX if isinstance(coalition, Maximum) else sign
             if not isinstance(mass, Real) or not np.isfinite(float(mass)):
                 raise ValueError(f"The mass of {coalition!r} must be a finite number, not {mass!r}.")
-            if places in mass_of:
-                raise ValueError(f"masses gives the coalition {coalition!r} twice. Keep one entry.")
-            mass_of[places] = float(mass)
-        if mass_of.pop((), 0):
-            raise ValueError("masses gives the empty coalition a mass. It must have none.")
+            if term in mass_of:
+                raise ValueError(f"{name} gives the coalition {coalition!r} twice. Keep one entry.")
+            mass_of[term] = float(mass)
+        if mass_of.pop(((), sign), 0):
+            raise ValueError(f"{name} gives the empty coalition a mass. It must have none.")
         members = np.zeros((len(mass_of), len(self.criteria)), dtype=bool)
-        for row, places in zip(members, mass_of, strict=True):
+        for row, (places, _) in zip(members, mass_of, strict=True):
             row.put(places, True)
-        self._set_terms(members, np.array(list(mass_of.values())))
+        return signed(members, np.array([sign for _, sign in mass_of])), np.array(list(mass_of.values()))
 
-    def _set_terms(self, members: Bools, values: Floats) -> None:
-        # One order for all equal models, so that they round alike and predict the same to the last bit.
-        order = vectors.cardinality_order(members)
-        members = members.take(order, axis=0)
-        values = values[order]
-        is_new = np.ones(len(values), dtype=bool)
-        is_new[1:] = (members[1:] != members[:-1]).any(axis=1)
-        totals = np.bincount(np.cumsum(is_new) - 1, values).astype(float)
-        self.members: Bools = members.take(np.flatnonzero(is_new)[totals != 0], axis=0)
-        self.values: Floats = totals[totals != 0]
+    def _set_terms(self, members: Members, values: Floats) -> None:
+        if self.terms == "product" and is_maximum(members).any():
+            raise ValueError('A model with terms="product" can\'t have maxima.')
+        self.signs, self.coefficients = merged(members, values)
+
+    @cached_property
+    def _mobius(self) -> tuple[Members, Floats]:
+        return merged(*rewritten(self.signs, self.coefficients, MIN))
 
     @cached_property
     def _monotone(self) -> bool | None:
-        return monotonicity.is_monotone(self.members, self.values)
+        return monotonicity.is_monotone(self.signs, self.coefficients)
 
     @cached_property
     def _place_of(self) -> dict[Hashable, int]:
@@ -794,8 +848,14 @@ class ChoquetModel:
             raise ValueError(f"The coalition {coalition!r} repeats a criterion. Name each once.")
         return tuple(sorted(places))
 
-    def _coalition(self, row: Bools) -> Coalition:
+    def _coalition(self, row: Members) -> Coalition:
         return tuple(compress(self.criteria, row.tolist()))
+
+    def _label(self, row: Members) -> Label:
+        return Maximum(self._coalition(row)) if row.min() < 0 else self._coalition(row)
+
+    def _by_coalition(self, members: Members, values: Floats) -> dict[Coalition, float]:
+        return dict(zip(map(self._coalition, members), values.tolist(), strict=True))
 
     def _by_criterion(self, values: Floats, name: str) -> pd.Series:
         return pd.Series(values, criteria_index(self.criteria), name=name)
@@ -804,4 +864,4 @@ class ChoquetModel:
         matrix = self._filled(as_rows(x), name)
         if len(matrix) != 1:
             raise ValueError(f"{name} must be one alternative, but has {len(matrix)} rows.")
-        return self.phi.columns(matrix, self.members)[0] * self.values
+        return self.phi.columns(matrix, self.signs)[0] * self.coefficients

@@ -304,10 +304,10 @@ class ChoquetEnsemble(BaseEstimator):
         return places[most_informative(gaps / self._calibration.noise_sd, k)]
 
     def selection_frequency(self) -> pd.Series:
-        """The share of the models that use each coalition, the commonest first."""
+        """The share of the models that use each term, by its label, the commonest first."""
         check_is_fitted(self)
         informed = [model for model, known in zip(self.models_, self._informed, strict=True) if known]
-        counts = dict(Counter(coalition for model in informed for coalition in model.masses).most_common())
+        counts = dict(Counter(label for model in informed for label in model.labels).most_common())
         shares = np.array(list(counts.values())) / len(self.models_)
         return pd.Series(shares, criteria_index(counts), name="frequency")
 
@@ -453,8 +453,10 @@ class ChoquetEnsemble(BaseEstimator):
             self._intercept = training.y_centre + training.y_unit * float(intercepts.mean())
 
         shares = self._scales if self._scales.any() else np.ones(len(fits))
-        members = np.vstack([model.members for model in self.models_])
-        masses = np.hstack([share * model.values for share, model in zip(shares, self.models_, strict=True)])
+        members = np.vstack([model.signs for model in self.models_])
+        masses = np.hstack(
+            [share * each.coefficients for share, each in zip(shares, self.models_, strict=True)]
+        )
         self.model_ = self.ranker_.model_.with_terms(members, masses / shares.sum())
 
     def _calibrate(self, comparisons: Sample, draws: list[Integers]) -> None:
@@ -479,7 +481,7 @@ class ChoquetEnsemble(BaseEstimator):
 
     def _scores(self, X: Floats) -> Floats:
         """A column for each model."""
-        scores = [model.phi.scores(X, model.members, model.values) for model in self.models_]
+        scores = [model._sum_of_terms(X) for model in self.models_]
         return np.column_stack(scores) * self._scales
 
     def _gaps(self, first: Floats, second: Floats) -> Floats:

@@ -6,6 +6,7 @@ That step is the same as without curves or gaps, so monotonicity and the constra
 import numpy as np
 
 from aggfit.choquet.capacity import gaps
+from aggfit.choquet.capacity.coalitions import sizes_of
 from aggfit.choquet.estimators.training import Training
 from aggfit.choquet.estimators.utilities.shapes import PEAKED_SEGMENTS, SEGMENTS, Shape, knots_near_quantiles
 from aggfit.choquet.estimators.utilities.smooth import Cells, Held, SmoothStep
@@ -94,7 +95,7 @@ class Utilities:
             self.model = Held(self.form.phi, fit.members, fit.masses / fit.masses.sum())
             # The gaps now follow the new masses, as they will in a prediction.
             errors.append(fit.error(self.training.examples(self.for_the_learner())))
-            if not rounds_left or not (self.has_stable_gaps or (fit.members.sum(axis=1) > 1).any()):
+            if not rounds_left or not (self.has_stable_gaps or (sizes_of(fit.members) > 1).any()):
                 break
             if self.shapes:
                 self._move_curves(self.model)

@@ -16,7 +16,7 @@ from aggfit.choquet.capacity.indices import shapley
 from aggfit.choquet.capacity.terms import Terms
 from aggfit.choquet.estimators.training.losses import Loss
 from aggfit.choquet.estimators.utilities.shapes import Shape, Shapes
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 # The priors' standard deviations. Scores are in log-odds, or in standard deviations of y.
 BEND = 0.6
@@ -44,7 +44,7 @@ class Held(NamedTuple):
     """A model whose masses sum to 1."""
 
     terms: Terms
-    members: Bools
+    members: Members
     masses: Floats
 
 

@@ -1,7 +1,7 @@
 """Herin's matrix P for some rows and coalitions, reached by whichever route is cheaper."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -42,17 +42,15 @@ class Design:
         second: Floats,
         terms: Terms,
         coalitions: Coalitions,
-        operator: Chains | None = None,
+        operators: dict[int, Chains] | None = None,
     ) -> None:
-        """`operator` is that of these rows, if an earlier design has made it."""
+        """`operators` are those of these rows, by sign, as far as earlier designs have made them."""
         self.first = first
         self.second = second
         self.terms = terms
         self.coalitions = coalitions
         self._tabled = terms.operator is not None and coalitions.favours_table(len(first), often=True)
-        self.operator = operator
-        if self._tabled and terms.operator and operator is None:
-            self.operator = terms.operator(first, second)
+        self.operators = {} if operators is None else operators
 
     def __len__(self) -> int:
         return len(self.first)
@@ -60,13 +58,16 @@ class Design:
     def gaps(self, masses: Floats) -> Floats:
         """P m"""
         if self._tabled:
-            return self._operator.read(subset_sum(self.coalitions.to_table(masses)))
+            tables = self.coalitions.to_tables(masses)
+            return reduce(np.add, (self._operator(sign).read(subset_sum(tables[sign])) for sign in tables))
         return self._matrix @ masses
 
     def prices(self, multipliers: Floats) -> Floats:
         """Pᵀα"""
         if self._tabled:
-            return self.coalitions.from_table(superset_sum(self._operator.scatter(multipliers)))
+            signs = self.coalitions.signs
+            tables = {sign: superset_sum(self._operator(sign).scatter(multipliers)) for sign in signs}
+            return self.coalitions.from_tables(tables)
         return multipliers @ self._matrix
 
     def columns(self, chosen: Integers, part: slice = slice(None)) -> Floats:
@@ -87,11 +88,14 @@ class Design:
         """P[chosen[known:]] diag(scale²) P[chosen]ᵀ. Entries above the whole's diagonal are undefined."""
         route = self._cheapest_route(chosen, known) if self._tabled else "columns"
         if route != "columns":
-            table = self.coalitions.to_table(scale)
-            squares = np.square(table, out=table)
-            if route == "transforms":
-                return self._operator.gram_by_transforms(squares, chosen, known)
-            return self._operator.gram(subset_sum(squares), chosen, known)
+            grams = []
+            for sign, table in self.coalitions.to_tables(scale).items():
+                squares = np.square(table, out=table)
+                if route == "transforms":
+                    grams.append(self._operator(sign).gram_by_transforms(squares, chosen, known))
+                else:
+                    grams.append(self._operator(sign).gram(subset_sum(squares), chosen, known))
+            return reduce(np.add, grams)
         gram = np.zeros((len(chosen) - known, len(chosen)))
         for part in blocks(len(scale), len(chosen)):
             scaled = self.columns(chosen, part)
@@ -100,22 +104,24 @@ class Design:
         return gram
 
     def _cheapest_route(self, chosen: Integers, known: int) -> str:
-        """Compares the times per chosen row."""
+        """Compares the times per chosen row and per sign."""
         n = self.coalitions.n
         new = len(chosen) - known
-        terms_per_row = self._operator.terms_per_row(chosen)
+        signs = self.coalitions.signs
+        terms_per_row = self._operator(signs[0]).terms_per_row(chosen)
         transform = _TRANSFORM * n * 2**n / len(chosen)
         times = {
-            "columns": len(self.coalitions) * (_MULTIPLY * new + _MINIMUM * n),
+            "columns": len(self.coalitions) / len(signs) * (_MULTIPLY * new + _MINIMUM * n),
             "look-ups": _LOOK_UP * new * terms_per_row**2 + transform,
             "transforms": (new + _FEWEST_TRANSFORMS) * (_READ * terms_per_row + transform),
         }
         return min(times, key=times.__getitem__)
 
-    @property
-    def _operator(self) -> Chains:
-        assert self.operator is not None
-        return self.operator
+    def _operator(self, sign: int) -> Chains:
+        if sign not in self.operators:
+            assert self.terms.operator is not None
+            self.operators[sign] = self.terms.operator(self.first, self.second, sign)
+        return self.operators[sign]
 
     @cached_property
     def _matrix(self) -> Floats:

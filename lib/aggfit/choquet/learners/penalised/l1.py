@@ -140,7 +140,7 @@ class _RestrictedDual:
         if len(of_listed_rows):
             prices += of_listed_rows @ listed
         if len(self.cuts):
-            # All terms agree at the cube's corners, and minima have an operator.
+            # Products agree with minima at the cube's corners, and those have an operator.
             prices += Design(*self.cuts.corners(), MINIMA, coalitions).prices(of_monotonicity)
         if self.problem.monotone is Monotone.BY_SUFFICIENT_CONDITION:
             prices = sufficient.lifted(coalitions, prices, coalitions.sum_over_members(of_monotonicity))
@@ -151,9 +151,12 @@ class _RestrictedDual:
         prices = self._prices(variables)
         if self.problem.coalitions.complete:
             # Local peaks differ from each other, where the plain top are all alike.
-            depth = self.problem.coalitions.to_table(prices)
-            np.negative(np.abs(depth, out=depth), out=depth)
-            indices = local_minima(depth, -_PRICE_TO_JOIN) - 1
+            tables = self.problem.coalitions.to_tables(prices)
+            for table in tables.values():
+                peaks = local_minima(np.negative(np.abs(table, out=table), out=table), -_PRICE_TO_JOIN)
+                table[:] = 0
+                table[peaks] = 1
+            indices = np.flatnonzero(self.problem.coalitions.from_tables(tables))
         else:
             indices = np.flatnonzero(np.abs(prices) > _PRICE_TO_JOIN)
         indices = indices[np.argsort(-np.abs(prices[indices]), kind="stable")]

@@ -16,7 +16,7 @@ from aggfit.choquet.learners.contract import Algorithm, Fit, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised.masses import COLLAPSED, NEGLIGIBLE
 from aggfit.choquet.learners.penalised.problem import require_few_criteria
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 from aggfit.core.memory import require_memory
 
 LP_ROUNDING = 1e-11
@@ -92,20 +92,21 @@ def l1(examples: Examples, C: float, settings: Settings) -> Fit:
 
 def _matrices(
     examples: Examples, settings: Settings, bytes_per_entry: int
-) -> tuple[Bools, Floats, sparse.csr_array]:
+) -> tuple[Members, Floats, sparse.csr_array]:
     """The coalitions, P, and the rows M of all the constraints M m ≥ 0."""
     n = examples.n
+    signs = examples.terms.signs
     if examples.terms.operator is None and (settings.max_order or n) >= n:
         require_few_criteria(examples)
-    entries = (len(examples) + len(settings.constraints)) * count_coalitions(n, settings.max_order)
+    entries = (len(examples) + len(settings.constraints)) * count_coalitions(n, settings.max_order, signs)
     families = list(settings.constraints)
     if settings.monotone:
-        entries += n * 3 ** (n - 1)
+        entries += len(signs) * n * 3 ** (n - 1)
         families.append(Monotonicity())
     purpose = f"The literal formulation of {len(examples):,} examples on {n} criteria"
     require_memory(bytes_per_entry * entries, purpose, 'Use formulation="fast".')
 
-    coalitions = Coalitions.up_to(n, settings.max_order)
+    coalitions = Coalitions.up_to(n, settings.max_order, signs)
     no_rows = sparse.csr_array((0, len(coalitions)))
     M = sparse.vstack([no_rows, *(family.rows(coalitions) for family in families)], format="csr")
     return coalitions.members, examples.columns(coalitions.members), M

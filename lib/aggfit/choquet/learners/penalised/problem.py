@@ -42,18 +42,19 @@ class Problem:
     monotone: Monotone
     constraints: tuple[Constraints, ...]
     solver: Solver
-    operator: Chains | None = None
-    """That of an earlier design on the same examples."""
+    operators: dict[int, Chains] | None = None
+    """Those of an earlier design on the same examples."""
 
     @classmethod
     def of(cls, examples: Examples, settings: Settings, *, ridge: bool, more_tables: int = 0) -> Self:
         """On every coalition that the settings allow. Raises if their tables would not fit."""
         n = examples.n
-        coalitions = Coalitions.up_to(n, settings.max_order)
+        coalitions = Coalitions.up_to(n, settings.max_order, examples.terms.signs)
         if coalitions.complete:
             tables = _TABLES + more_tables + _TABLES_FOR_MONOTONICITY * settings.monotone
             if examples.terms.operator is not None:
-                require_tables(n, tables + _TABLES_PER_CONSTRAINT * len(settings.constraints))
+                tables += _TABLES_PER_CONSTRAINT * len(settings.constraints)
+                require_tables(n, tables * (2 * len(examples.terms.signs) - 1))
             require_few_criteria(examples)
 
         many_cuts_bind = ridge and coalitions.complete and examples.kind is Kind.SCORES
@@ -69,13 +70,13 @@ class Problem:
     def on(self, coalitions: Coalitions) -> Self:
         if coalitions is self.coalitions:
             return self
-        return replace(self, coalitions=coalitions, operator=self.design.operator)
+        return replace(self, coalitions=coalitions, operators=self.design.operators)
 
     @cached_property
     def design(self) -> Design:
         """P"""
         examples = self.examples
-        return Design(examples.first, examples.second, examples.terms, self.coalitions, self.operator)
+        return Design(examples.first, examples.second, examples.terms, self.coalitions, self.operators)
 
     @cached_property
     def listed_rows(self) -> sparse.csr_array:

@@ -16,7 +16,7 @@ from aggfit.choquet.learners.search.firm import keep_firm_comparisons
 from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
 from aggfit.choquet.learners.search.scores import select_for_scores
 from aggfit.choquet.learners.search.summary import summarise
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Members
 
 _CLEAR_GAIN = 3.0
 """A gain in log-likelihood over coin tossing that luck seldom gives."""
@@ -78,7 +78,7 @@ LEARNER = Learner(
 )
 
 
-def _best_intercept(examples: Examples, members: Bools, masses: Floats) -> float:
+def _best_intercept(examples: Examples, members: Members, masses: Floats) -> float:
     """The median residual, which minimises the absolute loss."""
     residuals = examples.target - examples.gaps(members, masses)
     return float(np.quantile(residuals, 0.5, weights=examples.weight, method="inverted_cdf"))

@@ -3,13 +3,14 @@
 import numpy as np
 
 from aggfit.backends import Program, Solver
+from aggfit.choquet.capacity.coalitions import sizes_of
 from aggfit.choquet.constraints import Constraints
 from aggfit.choquet.constraints.monotone import Monotonicity
 from aggfit.choquet.constraints.nearest import cutting_planes, violated_rows
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.repair import offered_terms
 from aggfit.choquet.learners.search.stepwise import LeastSquares
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Bools, Floats, Members
 
 MONOTONICITY = Monotonicity(exact_partners=15)
 """Each further partner doubles a criterion's constraints. Past this many it gets the sufficient condition."""
@@ -24,8 +25,8 @@ _SPARED_SHARE = 2e-3
 
 
 def best_masses(
-    problem: LeastSquares, members: Bools, settings: Settings, solver: Solver
-) -> tuple[Bools, Floats]:
+    problem: LeastSquares, members: Members, settings: Settings, solver: Solver
+) -> tuple[Members, Floats]:
     """The terms and their masses. Others may join, where monotonicity or a constraint needs them."""
     masses = problem.solve(members)
     unit = np.abs(masses).sum()
@@ -37,8 +38,8 @@ def best_masses(
 
 
 def best_few_masses(
-    problem: LeastSquares, offered: Bools, settings: Settings, solver: Solver
-) -> tuple[Bools, Floats]:
+    problem: LeastSquares, offered: Members, settings: Settings, solver: Solver
+) -> tuple[Members, Floats]:
     """`best_masses`, giving up the least missed terms until at most `settings.max_terms` are left."""
     while True:
         members, masses = best_masses(problem, offered, settings, solver)
@@ -48,17 +49,17 @@ def best_few_masses(
         offered = min(fewer, key=lambda terms: problem.unexplained(terms, problem.solve(terms)))
 
 
-def with_singles_first(members: Bools, masses: Floats) -> tuple[Bools, Floats]:
+def with_singles_first(members: Members, masses: Floats) -> tuple[Members, Floats]:
     """The same model, with each of the n single criteria as one of its first n terms."""
-    is_single = members.sum(axis=1) == 1
+    is_single = sizes_of(members) == 1
     own_masses = masses[is_single] @ members[is_single]
     singles = np.eye(members.shape[1], dtype=bool)
     return np.vstack([singles, members[~is_single]]), np.r_[own_masses, masses[~is_single]]
 
 
 def _monotone_masses(
-    problem: LeastSquares, members: Bools, masses: Floats, solver: Solver
-) -> tuple[Bools, Floats]:
+    problem: LeastSquares, members: Members, masses: Floats, solver: Solver
+) -> tuple[Members, Floats]:
     """From the free optimum. Single criteria may join, to make up for negative terms that hold them."""
     members, masses = with_singles_first(members, masses)
     n = members.shape[1]
@@ -75,15 +76,15 @@ def _monotone_masses(
 
 
 def _constrained_masses(
-    problem: LeastSquares, members: Bools, unit: float, settings: Settings, solver: Solver
-) -> tuple[Bools, Floats]:
+    problem: LeastSquares, members: Members, unit: float, settings: Settings, solver: Solver
+) -> tuple[Members, Floats]:
     """The best masses on these terms and those on offer, less the small ones that the fit can spare.
 
     They meet the constraints to the solver's tolerance, and `learn` then makes that exact.
     """
     families = [*settings.constraints, MONOTONICITY] if settings.monotone else [*settings.constraints]
 
-    def fitted(terms: Bools) -> Floats:
+    def fitted(terms: Members) -> Floats:
         free = problem.solve(terms) / unit
         movable = np.ones(len(terms), dtype=bool)
         return unit * _least_squares_under(families, problem, terms, free, movable, unit, solver)
@@ -107,7 +108,7 @@ def _constrained_masses(
 def _least_squares_under(
     families: list[Constraints],
     problem: LeastSquares,
-    members: Bools,
+    members: Members,
     masses: Floats,
     movable: Bools,
     unit: float,

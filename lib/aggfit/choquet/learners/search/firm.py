@@ -16,7 +16,7 @@ from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.repair import offered_terms
 from aggfit.choquet.learners.search.constrained import best_masses, with_singles_first
 from aggfit.choquet.learners.search.stepwise import LeastSquares
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 FIRM_WEIGHT = 20
 """A comparison is firm if it weighs this many times as much as the median one, which marks it as a rule."""
@@ -28,8 +28,8 @@ _LEAST_CURVATURE = 1e-3
 
 
 def keep_firm_comparisons(
-    examples: Examples, members: Bools, masses: Floats, settings: Settings, solver: Solver
-) -> tuple[Bools, Floats]:
+    examples: Examples, members: Members, masses: Floats, settings: Settings, solver: Solver
+) -> tuple[Members, Floats]:
     """The same terms, unless they break a firm comparison. Then they are refitted to the weighted answers."""
     firm = examples.take(examples.weight >= FIRM_WEIGHT * np.quantile(examples.weight, 0.5, method="lower"))
     if not firm.two_sided.any() and (firm.gaps(members, masses) > 0).all():
@@ -40,8 +40,8 @@ def keep_firm_comparisons(
 
 
 def _logistic_fit(
-    examples: Examples, members: Bools, settings: Settings, solver: Solver
-) -> tuple[Bools, Floats]:
+    examples: Examples, members: Members, settings: Settings, solver: Solver
+) -> tuple[Members, Floats]:
     """Newton's method from zero. Each step is a least-squares problem under the constraints."""
     columns = examples.columns(members)
     wins = np.where(examples.two_sided, 0.5, 1.0)

@@ -11,7 +11,7 @@ from aggfit.choquet.learners.search.sampling.posterior import Posterior, sample_
 from aggfit.choquet.learners.search.sampling.prior import log_coalition_counts
 from aggfit.choquet.learners.search.stepwise import Cost, LeastSquares, Stepwise
 from aggfit.choquet.learners.search.summary import summarise
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 _EXACT = 1e-14
 """A fit that leaves less than this share of the variance is exact, to rounding."""
@@ -30,7 +30,7 @@ _OUTLIER = 2.5
 
 def select_for_scores(
     examples: Examples, max_order: int, rng: Generator, patience: float
-) -> tuple[LeastSquares, Bools, Posterior | None]:
+) -> tuple[LeastSquares, Members, Posterior | None]:
     """A least-squares problem, the coalitions on which to solve it, and the draws if it imitates them."""
     problem = LeastSquares(examples)
     singles = np.eye(examples.n, dtype=bool)
@@ -61,20 +61,22 @@ def select_for_scores(
     return imitation, summary, posterior
 
 
-def _dense_start(examples: Examples, max_order: int) -> Bools:
+def _dense_start(examples: Examples, max_order: int) -> Members:
     """All coalitions up to the highest order that the rows can determine."""
     n = examples.n
     limit = min(_MAX_START, 0.8 * len(examples))
+    # Either kind of term alone can write any formula of these orders.
     totals = np.cumsum(np.exp(log_coalition_counts(n)[1 : min(max_order, 10) + 1]))
-    return Coalitions.up_to(n, max(1, int((totals <= limit).sum()))).members
+    return Coalitions.up_to(n, max(1, int((totals <= limit).sum())), examples.terms.signs[:1]).members
 
 
-def _select(problem: LeastSquares, starts: list[Bools], hints: Bools, max_order: int) -> Bools:
+def _select(problem: LeastSquares, starts: list[Members], hints: Members, max_order: int) -> Members:
     """The best of the descents from each start, by the evidence and a price for each term."""
     examples = problem.examples
     n = examples.n
     size = examples.weight.sum() - examples.intercept
     prices = log_coalition_counts(n)[: max_order + 1] + np.log1p(np.arange(max_order + 1))
+    prices[2:] += np.log(len(examples.terms.signs))
     prices[1] = min(prices[1], 1.0)  # a criterion is in the table because someone thinks that it matters
     max_terms = int(min(len(examples) - examples.intercept, max(size - 1, 1), _MAX_START + n))
     cost = _evidence(float(problem.target @ problem.target), size)
@@ -106,12 +108,12 @@ def _select(problem: LeastSquares, starts: list[Bools], hints: Bools, max_order:
     return members
 
 
-def _noise(problem: LeastSquares, members: Bools) -> float:
+def _noise(problem: LeastSquares, members: Members) -> float:
     """The unexplained share per degree of freedom."""
     return problem.unexplained(members, problem.solve(members)) / max(len(problem.target) - len(members), 1)
 
 
-def _is_exact(problem: LeastSquares, members: Bools) -> bool:
+def _is_exact(problem: LeastSquares, members: Members) -> bool:
     return problem.unexplained(members, problem.solve(members)) <= _EXACT
 
 
@@ -129,7 +131,7 @@ def _evidence(total: float, size: float) -> Cost:
     return cost
 
 
-def _discount_outliers(examples: Examples, problem: LeastSquares, members: Bools) -> LeastSquares:
+def _discount_outliers(examples: Examples, problem: LeastSquares, members: Members) -> LeastSquares:
     """Reweight until no row counts for more than one that is just an outlier."""
     gaps = examples.columns(members)
     for _ in range(20):

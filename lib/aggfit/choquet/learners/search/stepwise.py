@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aggfit.choquet.capacity.coalitions import blocks
+from aggfit.choquet.capacity.coalitions import blocks, keys_of, signed, sizes_of
 from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 Cost = Callable[[Floats, int], Floats]
 """What it costs to leave these residual sums of squares with this many terms."""
@@ -30,17 +30,17 @@ class LeastSquares:
         self.examples = examples
         self.target = self._whiten(examples.target[:, None])[:, 0]
 
-    def columns(self, members: Bools) -> Floats:
+    def columns(self, members: Members) -> Floats:
         return self._whiten(self.examples.columns(members))
 
-    def solve(self, members: Bools) -> Floats:
+    def solve(self, members: Members) -> Floats:
         return np.linalg.lstsq(self.columns(members), self.target)[0].astype(float)
 
-    def unexplained(self, members: Bools, masses: Floats) -> float:
+    def unexplained(self, members: Members, masses: Floats) -> float:
         """The share of the target's sum of squares that these masses leave."""
         return float(np.sum((self.target - self.columns(members) @ masses) ** 2) / np.sum(self.target**2))
 
-    def intercept(self, members: Bools, masses: Floats) -> float:
+    def intercept(self, members: Members, masses: Floats) -> float:
         residuals = self.examples.target - self.examples.columns(members) @ masses
         return float(np.average(residuals, weights=self.examples.weight)) if self.examples.intercept else 0.0
 
@@ -61,7 +61,7 @@ class Stepwise:
     prices: Floats
     max_terms: int
 
-    def descend(self, members: Bools, hints: Bools | None = None) -> tuple[Bools, float]:
+    def descend(self, members: Members, hints: Members | None = None) -> tuple[Members, float]:
         """A local minimum and its value, from these terms. `hints` are further coalitions to try."""
         members = self._independent(members)
         value = np.inf
@@ -79,26 +79,31 @@ class Stepwise:
             value = new_value
         return members, value
 
-    def _independent(self, members: Bools) -> Bools:
+    def _independent(self, members: Members) -> Members:
         columns = self.problem.columns(members[: self.max_terms])
         if not columns.size:
             return members[:0]
         pivots = np.diag(np.linalg.qr(columns, mode="r")) ** 2
         return members[: len(pivots)][pivots > _DEPENDENT * (columns**2).sum(axis=0)[: len(pivots)]]
 
-    def _neighbours(self, members: Bools) -> Bools:
-        """Single criteria; a term with one criterion more or fewer; two terms' union or intersection."""
+    def _neighbours(self, members: Members) -> Members:
+        """Single criteria; a term with one criterion more or fewer; two terms' union or intersection.
+
+        Each comes with every sign on offer.
+        """
         n = members.shape[1]
         singles = np.eye(n, dtype=bool)
         if len(members) > _MAX_PARENTS:
             members = members[np.argsort(-np.abs(self.problem.solve(members)))[:_MAX_PARENTS]]
+        members = members != 0
         bases = np.vstack([members, singles[:0] if n > _ALL_PAIRS_UP_TO else singles, np.ones((1, n), bool)])
         groups = members[members.sum(axis=1) > 1][:, None]
         parts = [singles, bases[:, None] ^ singles, groups | groups[:, 0], groups & groups[:, 0]]
         found = np.vstack([part.reshape(-1, n) for part in parts])
-        return found[found.any(axis=1) & (found.sum(axis=1) < len(self.prices))]
+        found = found[found.any(axis=1) & (sizes_of(found) < len(self.prices))]
+        return np.vstack([signed(found, sign) for sign in self.problem.examples.terms.signs])
 
-    def _shortlist(self, members: Bools, candidates: Bools) -> Bools:
+    def _shortlist(self, members: Members, candidates: Members) -> Members:
         """The candidates that do most as an addition, or in place of a term."""
         if len(candidates) <= _SHORTLIST:
             return candidates
@@ -106,16 +111,16 @@ class Stepwise:
         values = []
         for part in blocks(len(candidates), len(self.problem.target)):
             added, swapped = state.trials(self.problem.columns(candidates[part]))
-            prices = self.prices[candidates[part].sum(axis=1)]
+            prices = self.prices[sizes_of(candidates[part])]
             values.append(self.cost(np.vstack([added, swapped]), len(members) + 1) + prices)
         ranks = np.argsort(np.hstack(values), axis=1, kind="stable")
         swaps = ranks[1:, : 1 + _SHORTLIST // (len(members) + 1)]
         return candidates[np.union1d(ranks[0, :_SHORTLIST], swaps)]
 
-    def _descend_within(self, pool: Bools, chosen: list[int]) -> tuple[list[int], float]:
+    def _descend_within(self, pool: Members, chosen: list[int]) -> tuple[list[int], float]:
         """Make the best move among the pool's terms until none pays. `chosen` are places in the pool."""
         columns = self.problem.columns(pool)
-        prices = self.prices[pool.sum(axis=1)]
+        prices = self.prices[sizes_of(pool)]
         best = chosen
         best_value = np.inf
         while True:
@@ -185,11 +190,5 @@ class _Projection:
         return np.maximum(added, 0), np.maximum(swapped, 0)
 
 
-def sort_keys(members: Bools) -> np.ndarray:
-    """One value for each coalition, on which `np.unique` is far faster than on the rows."""
-    packed = np.ascontiguousarray(np.packbits(members, axis=1))
-    return packed.view(f"V{packed.shape[1]}").ravel()
-
-
-def _distinct(members: Bools) -> Bools:
-    return members[np.unique(sort_keys(members), return_index=True)[1]]
+def _distinct(members: Members) -> Members:
+    return members[np.unique(keys_of(members), return_index=True)[1]]

@@ -9,7 +9,7 @@ from aggfit.choquet.capacity.coalitions import blocks
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.search.sampling.posterior import Posterior
 from aggfit.choquet.learners.search.stepwise import LeastSquares, Stepwise
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 POINTS = 1000
 """How many alternatives the formula imitates the draws on."""
@@ -26,7 +26,7 @@ _PRICE_PER_CRITERION = 1e-3
 
 def summarise(
     posterior: Posterior, examples: Examples, max_order: int, rng: Generator
-) -> tuple[LeastSquares, Bools]:
+) -> tuple[LeastSquares, Members]:
     """The problem of imitating the posterior mean, and the coalitions chosen for it."""
     points = _typical_alternatives(examples, rng)
     scores = np.zeros((len(points), len(posterior.masses)))

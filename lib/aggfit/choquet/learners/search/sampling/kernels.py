@@ -23,20 +23,23 @@ _SLOPE = np.float32(1 / (8 * np.log(2)))
 
 
 @compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
-def fill_column(column: Singles, levels: Levels, step: float, member: Bools, lowest: Levels) -> None:
-    """Set `column` to the coalition's minimum on each better alternative less that on the worse.
+def fill_column(
+    column: Singles, levels: Levels, step: float, member: Bools, sign: int, lowest: Levels
+) -> None:
+    """Set `column` to the coalition's minimum or maximum on each better alternative less that on the worse.
 
     Minima of integers are several times faster than those of floats. `lowest` is scratch space.
     """
+    flip = np.int32(-1 if sign < 0 else 0)  # level ^ −1 is −level − 1, and the 1 cancels in the difference
     for row in range(len(lowest)):
         lowest[row] = LEVELS
     for i in range(len(member)):
         if member[i]:
             for row in range(len(lowest)):
-                lowest[row] = min(lowest[row], levels[i, row])
+                lowest[row] = min(lowest[row], np.int32(levels[i, row] ^ flip))
     worse = lowest[len(column) :]
     for row in range(len(column)):
-        column[row] = np.float32(step) * np.float32(np.int32(lowest[row] - worse[row]))
+        column[row] = np.float32(sign * step) * np.float32(np.int32(lowest[row] - worse[row]))
 
 
 @compiled(part_of_a_loop=True, forceinline=False, fastmath=True)

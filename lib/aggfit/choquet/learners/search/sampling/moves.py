@@ -56,6 +56,7 @@ def alter(chain: Chain, term: int, rng: Generator) -> Move:
         return Move(term, 0.0, spare, 0.0, IMPOSSIBLE)
 
     chain.sizes[spare] = new_size
+    chain.signs[spare] = chain.signs[term] if size > 1 else _draw_sign(chain, rng)
     for i in range(n):
         chain.members[spare, i] = chain.members[term, i]
     if drop:
@@ -103,6 +104,12 @@ def _nth(member: Bools, state: bool, rank: int) -> int:
 
 
 @compiled(part_of_a_loop=True)
+def _draw_sign(chain: Chain, rng: Generator) -> int:
+    share = chain.now.share_of_maxima
+    return -1 if share == 1 or (share > 0 and rng.random() < share) else 1
+
+
+@compiled(part_of_a_loop=True)
 def _draw_coalition(chain: Chain, rng: Generator) -> None:
     """Fill the spare slot from the prior, which therefore cancels."""
     size = 1
@@ -111,6 +118,7 @@ def _draw_coalition(chain: Chain, rng: Generator) -> None:
         size += 1
         left -= chain.law[size]
     chain.sizes[-1] = size
+    chain.signs[-1] = _draw_sign(chain, rng)
     for i in range(chain.members.shape[1]):
         chain.members[-1, i] = False
     while size:
@@ -129,6 +137,7 @@ def _unite_coalitions(chain: Chain, rng: Generator) -> int:
     one = below(chain.now.count, rng)
     other = below(chain.now.count, rng)
     third = below(chain.now.count, rng) if rng.random() < 0.5 else one
+    chain.signs[-1] = chain.signs[one] if chain.sizes[one] > 1 else _draw_sign(chain, rng)
     chain.sizes[-1] = 0
     for i in range(members.shape[1]):
         members[-1, i] = members[one, i] | members[other, i] | members[third, i]

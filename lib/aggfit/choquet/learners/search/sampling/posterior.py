@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
+from aggfit.choquet.capacity.coalitions import MAX, keys_of, signed
 from aggfit.choquet.capacity.terms import Products
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.search.sampling.convergence import halves_agree
@@ -12,8 +13,7 @@ from aggfit.choquet.learners.search.sampling.kernels import LEVELS
 from aggfit.choquet.learners.search.sampling.prior import size_laws
 from aggfit.choquet.learners.search.sampling.sampler import run_chain
 from aggfit.choquet.learners.search.sampling.state import Answers
-from aggfit.choquet.learners.search.stepwise import sort_keys
-from aggfit.core.arrays import Bools, Floats
+from aggfit.core.arrays import Floats, Members
 
 DRAWS = 60
 """The models kept from a chain. Neighbouring steps are almost the same model, so few are needed."""
@@ -30,7 +30,7 @@ _CHECKED_ALTERNATIVES = 250
 class Posterior:
     """`masses[d, t]` is the mass of coalition `members[t]` in draw d."""
 
-    members: Bools
+    members: Members
     masses: Floats
     gain: float
     """For comparisons, the log-likelihood that a typical draw gains on tossing a coin."""
@@ -59,12 +59,12 @@ def _sample(examples: Examples, max_order: int, steps: int, rng: Generator) -> P
     for chain in run_chain(answers, size_laws(n, max_order), MAX_TERMS + 2 * n, steps, DRAWS, rng):
         count = chain.now.count
         per_log_odds = target_unit / chain.now.precision if examples.kind is Kind.SCORES else 1.0
-        members.append(chain.members[:count].copy())
+        members.append(signed(chain.members[:count], chain.signs[:count]))
         masses.append(chain.masses[:count] * criteria_unit * per_log_odds)
         losses.append(chain.now.loss)
 
     drawn_terms = np.vstack(members)
-    _, first, term = np.unique(sort_keys(drawn_terms), return_index=True, return_inverse=True)
+    _, first, term = np.unique(keys_of(drawn_terms), return_index=True, return_inverse=True)
     distinct = drawn_terms[first]
     draw = np.repeat(np.arange(DRAWS), [len(drawn) for drawn in masses])
     table = np.zeros((DRAWS, len(distinct)))
@@ -74,7 +74,7 @@ def _sample(examples: Examples, max_order: int, steps: int, rng: Generator) -> P
     return Posterior(distinct, table[::-1].copy(), float(gain), steps, converged)  # the last draw first
 
 
-def _scores_of_draws(examples: Examples, members: Bools, masses: Floats) -> Floats:
+def _scores_of_draws(examples: Examples, members: Members, masses: Floats) -> Floats:
     """A row for each draw, and a column for each of some alternatives spread over those seen."""
     seen = examples.alternatives
     some = seen[:: 1 + len(seen) // _CHECKED_ALTERNATIVES]
@@ -112,5 +112,6 @@ def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
         constant=signs * np.float32(examples.intercept),
         n_scores=float(weight.sum()) / 2 if target.any() else 0.0,
         products=isinstance(examples.terms, Products),
+        share_of_maxima=examples.terms.signs.count(MAX) / len(examples.terms.signs),
     )
     return answers, step * LEVELS / span, target_unit

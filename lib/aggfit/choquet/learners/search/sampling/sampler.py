@@ -136,7 +136,9 @@ def _trial_loss(chain: Chain, rows: Rows, answers: Answers, move: Move) -> float
         if answers.products:
             fill_column_of_products(second, answers.levels, answers.step, chain.members[-1], rows.trial_gaps)
         else:
-            fill_column(second, answers.levels, answers.step, chain.members[-1], rows.scratch)
+            fill_column(
+                second, answers.levels, answers.step, chain.members[-1], chain.signs[-1], rows.scratch
+            )
         if answers.constant[0]:
             centre(second, answers.constant)
     a = move.first_mass - chain.masses[move.first]
@@ -162,6 +164,7 @@ def _move_term(chain: Chain, columns: Singles, old: int, new: int) -> None:
     for i in range(chain.members.shape[1]):
         chain.members[new, i] = chain.members[old, i]
     copy(columns[old], columns[new])
+    chain.signs[new] = chain.signs[old]
     chain.sizes[new] = chain.sizes[old]
     chain.masses[new] = chain.masses[old]
     chain.masses[old] = 0

@@ -28,12 +28,16 @@ class Answers(NamedTuple):
     """Their total weight, or 0 for comparisons."""
     products: bool = False
     """Whether a term multiplies its criteria. Then level 0 is the value 0, and LEVELS is 1."""
+    share_of_maxima: float = 0.0
+    """The prior's chance that a term is a maximum."""
 
 
 class Chain(NamedTuple):
     """The current model. Its terms fill the first `now.count` slots; a move builds a new one in the last."""
 
     members: Bools
+    signs: Integers
+    """1 for a minimum and −1 for a maximum. A single criterion's makes no difference until it grows."""
     sizes: Integers
     masses: Floats
     law: Floats
@@ -61,6 +65,7 @@ _NUMBERS = [
     ("stride", np.float64),  # the typical nudge of a mass
     ("precision", np.float64),
     ("intercept", np.float64),
+    ("share_of_maxima", np.float64),
 ]
 _FIRST_STRIDE = 0.3
 
@@ -72,9 +77,11 @@ def empty_chain(answers: Answers, laws: Floats, max_terms: int) -> tuple[Chain, 
     now = np.zeros(1, _NUMBERS).view(np.recarray)[0]
     now.sharpness = 1.0
     now.precision = 1.0
+    now.share_of_maxima = answers.share_of_maxima
     now.stride = _FIRST_STRIDE
     chain = Chain(
         members=np.zeros((slots, len(answers.levels)), bool),
+        signs=np.ones(slots, np.int64),
         sizes=np.zeros(slots, np.int64),
         masses=np.zeros(slots),
         law=laws.sum(axis=0) / len(laws),
