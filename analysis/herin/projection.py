@@ -11,7 +11,7 @@ from scipy import sparse
 from aggfit.backends import Program, Solver
 from aggfit.choquet.capacity.coalitions import masks_of, members_of
 from aggfit.choquet.capacity.transforms import superset_sum
-from aggfit.core.arrays import Bools, Floats, Integers
+from aggfit.core.arrays import Bools, Floats, Integers, Members
 from aggfit.core.memory import require_memory
 
 Cut = tuple[int, int]
@@ -29,7 +29,7 @@ _TABLES = 4  # arrays of 2ⁿ values that are alive together
 
 def nearest_capacity(
     members: Bools, drawn: Floats, rng: np.random.Generator, *, max_order: int | None = None
-) -> tuple[Bools, Floats]:
+) -> tuple[Members, Floats]:
     """The coalitions and masses of the nearest capacity with no term of more than `max_order` criteria."""
     n = members.shape[1]
     require_memory(

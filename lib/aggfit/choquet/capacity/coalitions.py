@@ -178,7 +178,7 @@ def sizes_of(members: Members) -> Integers:
 
 
 def is_maximum(members: Members) -> Bools:
-    return np.zeros(len(members), dtype=bool) if members.dtype == bool else (members < 0).any(axis=1)
+    return np.zeros(len(members), dtype=bool) if members.dtype == bool else members.min(axis=1, initial=0) < 0
 
 
 def signed(members: Members, signs: int | Integers) -> Members:

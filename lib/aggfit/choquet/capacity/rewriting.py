@@ -44,10 +44,10 @@ def rewritten(members: Members, masses: Floats, sign: int) -> tuple[Members, Flo
 
 def _expanded(members: Members, masses: Floats) -> tuple[Members, Floats]:
     """Through one table over the criteria that these terms use."""
-    used = members.any(axis=0)
-    table = np.zeros(2 ** used.sum())
+    used = np.flatnonzero(members.any(axis=0))
+    table = np.zeros(2 ** len(used))
     np.add.at(table, masks_of(members[:, used]), masses)
     masks = np.flatnonzero(superset_sum(table)[1:]) + 1
-    subsets = np.zeros((len(masks), len(used)), dtype=bool)
-    subsets[:, used] = members_of(masks, used.sum())
+    subsets = np.zeros((len(masks), members.shape[1]), dtype=bool)
+    subsets[:, used] = members_of(masks, len(used))
     return subsets, np.where(sizes_of(subsets) % 2, table[masks], -table[masks])

@@ -18,7 +18,7 @@ from aggfit.choquet.constraints import Constraints
 from aggfit.choquet.constraints.bounds import Bound, Group, as_members
 from aggfit.choquet.constraints.monotone import Monotonicity
 from aggfit.choquet.constraints.nearest import made_exact
-from aggfit.core.arrays import Bools
+from aggfit.core.arrays import Members
 
 MAX_CRITERIA_TRIED_IN_FULL = 7
 """Every coalition of this many criteria is tried. Each one more makes that about five times as slow."""
@@ -35,7 +35,7 @@ class Models:
     max_order: int
     solver: Solver
 
-    def terms_that_meet(self, bounds: list[Bound]) -> Bools | None:
+    def terms_that_meet(self, bounds: list[Bound]) -> Members | None:
         """The terms of a model that meets the bounds, or None if we find none."""
         families: list[Constraints] = [*bounds, Monotonicity()] if self.monotone else [*bounds]
         pairs = self._pairs(bounds)
@@ -54,7 +54,7 @@ class Models:
             return self.terms_that_meet(bounds) is None
         return self._break_what_is_necessary(bounds)
 
-    def _solve(self, families: list[Constraints], groups: list[Group]) -> Bools | None:
+    def _solve(self, families: list[Constraints], groups: list[Group]) -> Members | None:
         singles = np.eye(self.n, dtype=bool)
         offered = np.vstack([singles, as_members(groups, self.n)])
         found = made_exact(families, singles, np.full(self.n, 1 / self.n), offered, self.solver)

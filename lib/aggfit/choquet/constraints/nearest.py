@@ -21,7 +21,7 @@ _SMALLEST_UNIT = 1e-6
 _ROUNDING = 1e-12
 
 
-def with_terms(members: Members, masses: Floats, wanted: Bools) -> tuple[Members, Floats]:
+def with_terms(members: Members, masses: Floats, wanted: Members) -> tuple[Members, Floats]:
     """The same model, with masses of zero at its end for those of the wanted terms that it lacks."""
     wanted = np.unique(wanted, axis=0)
     lacking = wanted[~np.isin(keys_of(wanted), keys_of(members))]

@@ -73,7 +73,7 @@ class ChoquetModel:
     missing : {"error", "stable", "average"}, default "error"
         What a gap means. "average" gives it the criterion's average: use it for a value that nobody recorded.
         "stable" gives it the value that the row then scores: use it for a criterion that doesn't apply.
-        That needs a monotone model, and no products. A gap in a criterion that no term uses is never an error.
+        That needs a monotone model without products. A gap in a criterion that no term uses is no error.
     averages : array, optional
         Each criterion's mean utility. "average" needs them, and so does "stable" for a row with no values.
 
@@ -331,12 +331,12 @@ class ChoquetModel:
         """The non-zero Möbius masses, small coalitions first. A maximum of k criteria takes 2ᵏ − 1."""
         return self._by_coalition(self.members, self.values)
 
-    @property
+    @cached_property
     def members(self) -> Bools:
         """The coalitions of `masses`: `members[t, i]` says that criterion i is in coalition t."""
         return self._mobius[0] != 0
 
-    @property
+    @cached_property
     def values(self) -> Floats:
         """The values of `masses`."""
         return self._mobius[1]
@@ -586,7 +586,7 @@ class ChoquetModel:
         Returns
         -------
         Series
-            Each term's part by its label, the largest first. The parts sum to x's score, less that of `versus`.
+            Each term's part by its label, the largest first. They sum to x's score, less that of `versus`.
             Gaps are filled as for the score.
 
         Examples

@@ -16,7 +16,7 @@ from aggfit.choquet.learners.search.firm import keep_firm_comparisons
 from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
 from aggfit.choquet.learners.search.scores import select_for_scores
 from aggfit.choquet.learners.search.summary import summarise
-from aggfit.core.arrays import Bools, Floats, Members
+from aggfit.core.arrays import Floats, Members
 
 _CLEAR_GAIN = 3.0
 """A gain in log-likelihood over coin tossing that luck seldom gives."""

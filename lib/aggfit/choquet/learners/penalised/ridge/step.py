@@ -73,7 +73,7 @@ class Ridge:
             return Dual(C=C, alpha=np.zeros(p), beta=beta, cuts=Cuts(examples.n), slack=np.zeros(p))
 
         sample = examples.take(np.random.default_rng(0).permutation(p)[: p // _THINNING])
-        smaller_step = type(self)(replace(self.problem, examples=sample, operator=None), self.kernel.scale)
+        smaller_step = type(self)(replace(self.problem, examples=sample, operators=None), self.kernel.scale)
         masses, dual = smaller_step.solve(_THINNING * C, None)
         slack = self.problem.design.gaps(masses) + dual.intercept - examples.target
 
