@@ -81,7 +81,7 @@ def test_a_maximum_of_many_criteria_is_never_expanded_to_be_used(tmp_path):
     assert model.shapley()[1] == pytest.approx(0.5 / 60)
     assert model.is_monotone()
     assert "max(x0" in model._repr_html_()
-    with pytest.raises(MemoryError, match="min_masses and max_masses"):
+    with pytest.raises(ValueError, match="min_masses and max_masses"):
         model.masses  # noqa: B018
 
 
