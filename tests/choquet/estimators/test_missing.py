@@ -63,7 +63,7 @@ def test_an_additive_fit_is_beliakovs_mean():
     [
         ({}, "missing="),
         ({"missing": "drop"}, "missing must be"),
-        ({"missing": "stable", "terms": "product"}, 'needs terms="min"'),
+        ({"missing": "stable", "terms": "product"}, "needs minima or maxima"),
     ],
 )
 def test_gaps_that_cannot_be_read_are_named(parameters, message):

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from aggfit.choquet.capacity.chain import Chains
 from aggfit.choquet.capacity.coalitions import Coalitions, masks_of, members_of
 from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.capacity.transforms import local_minima, mobius, subset_sum, superset_sum
@@ -49,7 +48,7 @@ def test_every_route_equals_the_dense_product(route, n, order, ties, seed):
     first, second = rng.normal(size=(2, 25, n)).round(0 if ties else 9)
     coalitions = Coalitions.up_to(n, order)
     P = phi(first, coalitions.masks) - phi(second, coalitions.masks)
-    design = Design(first, second, MINIMA, coalitions, Chains(first, second))
+    design = Design(first, second, MINIMA, coalitions)
     design._tabled = route != "columns"
     design._cheapest_route = lambda *_: "columns" if route == "table" else route
     m, alpha, chosen = rng.normal(size=P.shape[1]), rng.normal(size=25), rng.permutation(25)[:21]

@@ -112,8 +112,8 @@ def test_a_fitted_mean_saves_itself(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"min"', '"max"', "terms must be one of"),
-        ('"min"', '"product"', 'needs terms="min"'),
+        ('"min"', '"median"', "terms must be one of"),
+        ('"min"', '"product"', "needs minima or maxima"),
         ('"stable"', '"skip"', "missing must be one of"),
         ("[0.5, 0.25, 0.75]", "[0.5, 0.25]", "'averages' must hold 3"),
         ("[0.5, 0.25, 0.75]", "[0.5, 0.25, 20]", "averages must lie between 0 and 1"),

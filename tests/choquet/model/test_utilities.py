@@ -95,7 +95,7 @@ def test_the_formula_shows_curves_and_gaps():
         ({"curves": [BENT] * 3}, "curves need a scaler"),
         ({"curves": [BENT], "scaler": SCALER}, "a Curve for each of the 3"),
         ({"missing": "average"}, "needs averages"),
-        ({"missing": "stable", "terms": "product"}, 'needs terms="min"'),
+        ({"missing": "stable", "terms": "product"}, "needs minima or maxima"),
         ({"averages": [0, np.nan, 0]}, "averages must be 3 finite"),
     ],
 )

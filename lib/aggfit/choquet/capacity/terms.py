@@ -21,7 +21,7 @@ _MOST_ROWS_THAT_COUNT = 1000
 class Terms(ABC):
     """One kind of term. coalitions.py says what `members` holds."""
 
-    signs: tuple[int, ...] = (MIN,)
+    signs: ClassVar[tuple[int, ...]] = (MIN,)
     """Those with which a learner is offered each coalition."""
     operator: ClassVar[type[Chains] | None] = None
     """Products with the columns of all 2ⁿ coalitions, without those columns, if there is such a way."""
@@ -64,12 +64,10 @@ class Extrema(Terms):
     A minimum says that all of A must be good, and a maximum that any one will do.
     """
 
+    signs: ClassVar[tuple[int, ...]] = (MIN, MAX)
     operator = Chains
     max_criteria = MAX_CRITERIA
     any_scale = True
-
-    def __init__(self, *signs: int) -> None:
-        self.signs = signs
 
     def columns(self, X: Floats, members: Members) -> Floats:
         by_criterion = np.array(X.T, dtype=float, order="C")
@@ -78,6 +76,14 @@ class Extrema(Terms):
     def slopes(self, X: Floats, members: Members, masses: Floats) -> Floats:
         """A term's mass goes to the criterion that gives its value. Those that tie share it."""
         return _slopes_of_extrema(np.ascontiguousarray(X), *_as_lists(members), np.ascontiguousarray(masses))
+
+
+class Minima(Extrema):
+    signs = (MIN,)
+
+
+class Maxima(Extrema):
+    signs = (MAX,)
 
 
 class Products(Terms):
@@ -103,9 +109,9 @@ class Products(Terms):
         return slopes
 
 
-MINIMA = Extrema(MIN)
+MINIMA = Minima()
 PRODUCTS = Products()
-TERMS: dict[str, Terms] = {"min": MINIMA, "max": Extrema(MAX), "both": Extrema(MIN, MAX), "product": PRODUCTS}
+TERMS: dict[str, Terms] = {"min": MINIMA, "max": Maxima(), "both": Extrema(), "product": PRODUCTS}
 
 
 def _as_lists(members: Members) -> tuple[Integers, Integers, Floats]:
