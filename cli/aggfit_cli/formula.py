@@ -35,7 +35,7 @@ class Formula:
         if isinstance(self.model, StableMean):
             counts = sum(self.model.fallback_weights, self.model.weights).to_numpy() > 0
         else:
-            counts = self.model.members.any(axis=0)
+            counts = self.model.signs.any(axis=0)
         return [str(name) for name, is_used in zip(self.model.criteria, counts, strict=True) if is_used]
 
     def lacking(self, table: pd.DataFrame) -> pd.DataFrame:

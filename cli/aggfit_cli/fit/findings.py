@@ -10,7 +10,7 @@ from aggfit.choquet.estimators.comparison import gains
 from aggfit.evaluation.heldout import Errors
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.fit import certainty
-from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named
+from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named, terms_offered
 from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.testing import Tester, Trial
 from aggfit_cli.fit.trade_offs import trade_offs, usual_unit
@@ -80,7 +80,9 @@ def examine(plan: Plan, work: Work) -> Findings:
     unit = plan.settings.unit or usual_unit(plan, importances["importance"])
 
     gaps = None if recipe.gaps == "error" or (recipe.family == "mean" and not selection.rung) else recipe.gaps
-    settings = replace(plan.settings, model=selection.rung, gaps=gaps, top=top, unit=unit)
+    settings = replace(
+        plan.settings, model=selection.rung, terms=terms_offered(plan.settings), gaps=gaps, top=top, unit=unit
+    )
     cautions = _cautions(plan, recipe, formula, tester, trials.get("as chosen"))
     choices = [*cautions, *plan.choices, *selection.choices]
     return Findings(

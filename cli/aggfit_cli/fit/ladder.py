@@ -11,7 +11,7 @@ from aggfit_cli.fit.models import Recipe
 from aggfit_cli.fit.testing import Tester, Trial
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.lessons import leave_out
-from aggfit_cli.settings import RUNGS, require_known
+from aggfit_cli.settings import RUNGS, Settings, require_known
 
 CONFIDENCE = 0.95
 _FAMILY_OF = {"score": "regressor", "classes": "classifier", "rank": "ranker"}
@@ -67,6 +67,9 @@ def climb(plan: Plan, tester: Tester) -> Selection:
         choices.append(Choice("the model", rung, f"{reason} {flag('model', 'NAME')} takes another."))
 
     recipe = recipes[rung]
+    if rung == "interactions" and settings.model and not settings.terms:
+        reason = f"A named model has minima alone. To offer maxima too: {flag('terms', 'both')}"
+        choices.append(Choice("the kinds of term", "minima", reason))
     if plan.constraints:
         kept = [
             rule for rule in plan.constraints if rung == "interactions" or not isinstance(rule, Interaction)
@@ -80,10 +83,12 @@ def named_recipe(plan: Plan, backend: str) -> tuple[Plan, Recipe]:
     settings = plan.settings
     family = _named_family(plan)
     _require_use_for_settings(plan, family)
+    settings = replace(settings, family=family)
     recipe = Recipe(
         family=family,
         curves=family == "classifier" or bool(settings.peaked),
         max_order=settings.max_order,
+        terms=terms_offered(settings),
         gaps=settings.gaps or ("stable" if family == "mean" else "error"),
         method=settings.method or "search",
         constraints=tuple(plan.constraints),
@@ -95,7 +100,7 @@ def named_recipe(plan: Plan, backend: str) -> tuple[Plan, Recipe]:
     if recipe.gaps == "error":
         reason = f"They have empty cells. To use them: {flag('gaps', 'stable')} or {flag('gaps', 'average')}"
         lessons = leave_out(lessons, {reason: plan.X(lessons).isna().any(axis=1)}, plan.target, choices)
-    return replace(plan, lessons=lessons, choices=choices, settings=replace(settings, family=family)), recipe
+    return replace(plan, lessons=lessons, choices=choices, settings=settings), recipe
 
 
 def take_as_named(plan: Plan, tester: Tester, recipe: Recipe) -> Selection:
@@ -111,6 +116,11 @@ def take_as_named(plan: Plan, tester: Tester, recipe: Recipe) -> Selection:
     return Selection(recipe=recipe, rung=None, trials=trials, comparison=comparison, choices=[])
 
 
+def terms_offered(settings: Settings) -> str:
+    """Stored settings always name their model, and those without `terms` were fitted with minima."""
+    return settings.terms or ("min" if settings.model or settings.family != "auto" else "both")
+
+
 def _rungs(plan: Plan, gaps: str, backend: str) -> dict[str, Recipe]:
     additive = Recipe(family=_FAMILY_OF[plan.target.kind], max_order=1, gaps=gaps, backend=backend)
     # With scores and gaps that don't apply, a weighted sum is Beliakov's stable mean.
@@ -119,7 +129,7 @@ def _rungs(plan: Plan, gaps: str, backend: str) -> dict[str, Recipe]:
         "equal weights": replace(additive, equal=True),
         "weighted sum": replace(additive, family="mean") if is_mean else additive,
         "curves": replace(additive, curves=True),
-        "interactions": replace(additive, curves=True, max_order=None),
+        "interactions": replace(additive, curves=True, max_order=None, terms=terms_offered(plan.settings)),
     }
 
 
@@ -187,6 +197,7 @@ def _require_use_for_settings(plan: Plan, family: str) -> None:
         ("generator", settings.generator != "arithmetic", ["mean"]),
         ("max_order", settings.max_order, choquet),
         ("method", settings.method not in (None, "search"), choquet),
+        ("terms", settings.terms not in (None, "min"), choquet),
         ("monotone", not settings.monotone, choquet),
         ("peaked", settings.peaked, choquet),
         ("constraints", settings.constraints, choquet),

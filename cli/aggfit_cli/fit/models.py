@@ -31,6 +31,7 @@ class Recipe:
     equal: bool = False
     curves: bool = False
     max_order: int | None = None
+    terms: str = "min"
     gaps: str = "error"
     method: str = "search"
     C: float | str = "cv"
@@ -65,7 +66,7 @@ def fit(plan: Plan, recipe: Recipe, lessons: pd.DataFrame, curves_of: ChoquetMod
             seen = pd.DataFrame({"mean": reader(X)}) if recipe.equal else reader.utilities(X)[by_name]
             estimator = _learn(plan, recipe, lessons, seen)
         learned = estimator.model_
-        model = reader if recipe.equal else reader.with_terms(learned.members[:, places], learned.values)
+        model = reader if recipe.equal else reader.with_terms(learned.signs[:, places], learned.coefficients)
         return _with_output(model, estimator, plan, lessons)
 
 
@@ -86,6 +87,7 @@ def _learn(
         "C": recipe.C,
         "monotone": plan.settings.monotone,
         "max_order": recipe.max_order,
+        "terms": recipe.terms,
         "backend": recipe.backend,
         "scaler": scaler,
         "curves": scaler is not None,

@@ -110,7 +110,9 @@ def _predict_fold(plan: Plan, recipe: Recipe, held_out: np.ndarray) -> tuple[pd.
     # A row can't be scored if this fold's model uses none of its criteria.
     typical = predicted[["score", "prediction"]].median()
     model = formula.model
-    return predicted.fillna(typical), isinstance(model, ChoquetModel) and any(map(_is_joint, model.masses))
+    return predicted.fillna(typical), isinstance(model, ChoquetModel) and any(
+        map(_is_joint, [*model.min_masses, *model.max_masses])
+    )
 
 
 def _median(values: pd.Series, weight: pd.Series) -> float:

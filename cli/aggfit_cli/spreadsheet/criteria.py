@@ -101,11 +101,11 @@ def _gap_rules(model: Model) -> list[GapRule]:
     if isinstance(model, StableMean):
         return ["left out" if used else "unused" for used in tiers_of(model).sum(axis=0) > 0]
     is_stable = model.missing == "stable" and model.is_monotone() is not False
-    # A stable gap has a closed form unless it is inside a minimum, where the library finds it by bisection.
-    interacts: Bools = np.asarray(model.members[model.members.sum(axis=1) > 1].any(axis=0))
+    # A stable gap has a closed form unless it is inside a joint term, where the library bisects.
+    interacts: Bools = np.asarray(model.signs[np.count_nonzero(model.signs, axis=1) > 1].any(axis=0))
     rules: list[GapRule] = []
     for place in range(len(model.criteria)):
-        if not model.members[:, place].any():
+        if not model.signs[:, place].any():
             rules.append("unused")
         elif model.missing == "average":
             rules.append("average")

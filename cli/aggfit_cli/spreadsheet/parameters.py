@@ -9,7 +9,7 @@ from openpyxl.utils import get_column_letter
 
 from aggfit import ChoquetModel, StableMean
 from aggfit.choquet.model import Classes, Line
-from aggfit.core.display import term_name
+from aggfit.core.display import Maximum, term_name
 from aggfit.scaling.words import spelling
 from aggfit_cli.spreadsheet.cells import Content, Formula, put, tidied
 from aggfit_cli.spreadsheet.criteria import Criterion, Model, power_of, tiers_of
@@ -151,7 +151,8 @@ def classes_of(model: Model) -> Classes | None:
 
 def term_names(model: ChoquetModel, criteria: list[Criterion]) -> list[str]:
     names = [criterion.name for criterion in criteria]
-    return [term_name(list(compress(names, members)), model.terms) for members in model.members]
+    terms = [(Maximum if row.min() < 0 else tuple)(tuple(compress(names, row))) for row in model.signs]
+    return [term_name(term, model.terms) for term in terms]
 
 
 def _parameter_style(content: Content) -> str:
@@ -189,8 +190,9 @@ def _source_of_utility(criterion: Criterion) -> str:
 
 def _terms_table(page: Page, model: ChoquetModel, criteria: list[Criterion]) -> Table:
     meaning = "min(a, b) is the lesser" if model.terms == "min" else "a·b is the product"
+    meaning += " and max(a, b) the greater" if model.max_masses else ""
     note = f"The score is the sum of mass × term, where {meaning} of two utilities."
-    return page.table("Score", note, {"term": term_names(model, criteria)}, mass=model.values.tolist())
+    return page.table("Score", note, {"term": term_names(model, criteria)}, mass=model.coefficients.tolist())
 
 
 def _weights_table(page: Page, mean: StableMean, criteria: list[Criterion]) -> Table:

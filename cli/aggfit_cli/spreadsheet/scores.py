@@ -16,13 +16,13 @@ def choquet_score(
     work: Workings, model: ChoquetModel, criteria: list[Criterion], tables: Parameters, row: Reading
 ) -> str:
     """Add a column for each term's part of the score, and return the cell of the score."""
-    if not len(model.values):
+    if not len(model.coefficients):
         return work.add_if(row.ready, "score", "0")
-    function = "MIN" if model.terms == "min" else "PRODUCT"
     names = term_names(model, criteria)
     masses = [tables.terms.cell("mass", term) for term in range(len(names))]
     parts = []
-    for name, mass, members in zip(names, masses, model.members, strict=True):
+    for name, mass, members in zip(names, masses, model.signs, strict=True):
+        function = "PRODUCT" if model.terms == "product" else "MAX" if members.min() < 0 else "MIN"
         first, *others = compress(row.utilities, members)
         term = f"{function}({first},{','.join(others)})" if others else first
         # A ready row has every utility of a term of several.

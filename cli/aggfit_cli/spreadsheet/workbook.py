@@ -102,7 +102,7 @@ def _require_room(model: Model, criteria: list[Criterion]) -> None:
     classes = classes_of(model)
     sizes = {
         "criteria": (len(criteria), MAX_CRITERIA),
-        "terms": (len(model.values) if isinstance(model, ChoquetModel) else 0, MAX_TERMS),
+        "terms": (len(model.coefficients) if isinstance(model, ChoquetModel) else 0, MAX_TERMS),
         "classes": (0 if classes is None else len(classes.labels), MAX_CLASSES),
         "words": (sum(len(criterion.words) for criterion in criteria), MAX_WORDS),
     }

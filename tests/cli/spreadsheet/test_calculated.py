@@ -113,6 +113,7 @@ SAME_AS_LIBRARY = {
     "scaled": (ChoquetModel(INTERACTING, NAMES, PLAIN), COMPLETE),
     "curves": (curved(INTERACTING).with_output(Line(-3, 40)), NEW_AREAS),
     "products": (curved(INTERACTING, terms="product"), COMPLETE),
+    "maxima": (curved({"rent": 0.3}, max_masses={("size", "state"): 0.7}, missing="stable"), ONLY_LONE_GAPS),
     "unused gaps": (curved(ADDITIVE), COMPLETE.assign(lifts=NAN)),
     "averages": (curved(INTERACTING, missing="average", averages=AVERAGES), GAPPED),
     "stable": (curved(ADDITIVE, missing="stable", averages=AVERAGES), GAPPED),
