@@ -8,6 +8,7 @@ import pandas as pd
 from aggfit import ChoquetModel, StableMean
 from aggfit.evaluation.bootstrap import MIN_GROUPS, Sources, interval
 from aggfit.scaling.unseen import quiet_about_range
+from aggfit_cli.fit.influence import influence
 from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.work import Work
 from aggfit_cli.formula import Formula, ranks
@@ -43,11 +44,14 @@ def refits(plan: Plan, recipe: Recipe, formula: Fitted, work: Work) -> list[Fitt
     return work.each("Resampling", fit, [(plan, recipe, sample, kept) for sample in samples])
 
 
-def importances(formula: Formula, others: list[Fitted]) -> pd.DataFrame:
-    """Each criterion's `importance`, and the `low` and `high` ends of its interval."""
-    values = formula.importances
-    low, high = interval(values, [other.importances for other in others], LEVEL)
-    table = pd.DataFrame({"importance": values, "low": low, "high": high})
+def importances(plan: Plan, formula: Formula, others: list[Fitted]) -> pd.DataFrame:
+    """Each criterion's `importance` in the formula and its `influence` in the rows, each with its interval."""
+    X = plan.X(plan.lessons)
+    table = pd.DataFrame({"importance": formula.importances})
+    table["low"], table["high"] = interval(table["importance"], [other.importances for other in others], LEVEL)
+    shares, *refitted = (influence(each, X, plan.lessons) for each in (formula, *others))
+    table["influence_low"], table["influence_high"] = interval(shares, refitted, LEVEL)
+    table["influence"] = shares
     return table.rename_axis("criterion").sort_values("importance", ascending=False, kind="stable")
 
 
@@ -58,7 +62,7 @@ def usual_top(plan: Plan) -> int:
 
 
 def ranking(plan: Plan, formula: Formula, others: list[Fitted], top: int) -> pd.DataFrame:
-    """Each row's rank, with its interval and its chance of the top, in both ways of doubting the model."""
+    """Each row's rank, with its interval and how often it stays in the top, in both ways of doubting the model."""
     scores = formula.score(plan.table)
     table = pd.DataFrame({"rank": ranks(scores, plan.groups)})
     scored = plan.table[scores.notna()]

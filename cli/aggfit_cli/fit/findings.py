@@ -75,7 +75,7 @@ def examine(plan: Plan, work: Work) -> Findings:
     versions = {"as chosen": recipe} | ({"free": replace(recipe, constraints=())} if plan.constraints else {})
     trials = tester.test(versions, "Testing the model") if tester.can_test else {}
     others = certainty.refits(plan, recipe, formula, work)
-    importances = certainty.importances(formula, others)
+    importances = certainty.importances(plan, formula, others)
     top = plan.settings.top or certainty.usual_top(plan)
     unit = plan.settings.unit or usual_unit(plan, importances["importance"])
 

@@ -47,7 +47,7 @@ def spreadsheet_csv(table: pd.DataFrame) -> str:
 
 def latex_table(table: pd.DataFrame) -> str:
     """A tabular whose first column is text."""
-    style = table.style.hide().format(precision=3)
+    style = table.style.hide().format(precision=3).format_index(as_latex, axis=1)
     return style.format(lambda name: f"{{{as_latex(name)}}}", subset=table.columns[:1]).to_latex()
 
 
