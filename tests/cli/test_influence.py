@@ -41,9 +41,9 @@ def influence_in(run):
     return pd.read_csv(run.folder / "importances.csv", index_col=0)["influence"]
 
 
-@given(MASSES, ROWS)
-def test_the_split_is_shapleys(masses, rows):
-    model = ChoquetModel(masses, range(N))
+@given(MASSES, st.just({}) | MASSES, ROWS)
+def test_the_split_is_shapleys(masses, max_masses, rows):
+    model = ChoquetModel(masses, range(N), max_masses=max_masses)
     np.testing.assert_allclose(parts(model, *rows), shapley(model, *rows), atol=1e-12)
     assert (parts(model, *rows)[rows[0] == rows[1]] == 0).all()
 
@@ -67,7 +67,11 @@ def test_a_cell_that_is_empty_in_both_rows_is_no_player(model, row):
     "model",
     [
         ChoquetModel({0: 0.2, (1, 2): 0.3, (0, 3, 4): 0.4, 4: 0.1}, range(N), missing="stable"),
-        *(StableMean([3, 1, 2, 0, 0], None, g, [[0, 0, 0, 1, 2]]) for g in ("arithmetic", "geometric", -1, 3, 400)),
+        ChoquetModel({0: 0.2, (1, 2): 0.3}, range(N), max_masses={(0, 3, 4): 0.5}, missing="stable"),
+        *(
+            StableMean([3, 1, 2, 0, 0], None, g, [[0, 0, 0, 1, 2]])
+            for g in ("arithmetic", "geometric", -1, 3, 400)
+        ),
     ],
 )
 def test_parts_add_up_whatever_is_empty(model):

@@ -8,7 +8,7 @@ import pandas as pd
 from aggfit import ChoquetModel, StableMean
 from aggfit.evaluation.bootstrap import MIN_GROUPS, Sources, interval
 from aggfit.scaling.unseen import quiet_about_range
-from aggfit_cli.fit.influence import influence
+from aggfit_cli.fit.influence import influence, utilities
 from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.work import Work
 from aggfit_cli.formula import Formula, ranks
@@ -45,10 +45,12 @@ def refits(plan: Plan, recipe: Recipe, formula: Fitted, work: Work) -> list[Fitt
 
 
 def importances(plan: Plan, formula: Formula, others: list[Fitted]) -> pd.DataFrame:
-    """Each criterion's `importance` in the formula and its `influence` in the rows, each with its interval."""
+    """Each criterion's `importance` in the formula and its `influence` in the rows, with intervals."""
     X = plan.X(plan.lessons)
     table = pd.DataFrame({"importance": formula.importances})
-    table["low"], table["high"] = interval(table["importance"], [other.importances for other in others], LEVEL)
+    table["low"], table["high"] = interval(
+        table["importance"], [other.importances for other in others], LEVEL
+    )
     shares, *refitted = (influence(each, X, plan.lessons) for each in (formula, *others))
     table["influence_low"], table["influence_high"] = interval(shares, refitted, LEVEL)
     table["influence"] = shares
@@ -62,7 +64,7 @@ def usual_top(plan: Plan) -> int:
 
 
 def ranking(plan: Plan, formula: Formula, others: list[Fitted], top: int) -> pd.DataFrame:
-    """Each row's rank, with its interval and how often it stays in the top, in both ways of doubting the model."""
+    """Each row's rank, its interval, and how often it is in the top, in both ways of doubting the model."""
     scores = formula.score(plan.table)
     table = pd.DataFrame({"rank": ranks(scores, plan.groups)})
     scored = plan.table[scores.notna()]
@@ -101,13 +103,12 @@ def _with_moved_weights(formula: Formula, X: pd.DataFrame, share: float) -> np.n
     """A column of scores for each draw, in which every weight is moved by up to this share of itself."""
     model = formula.model
     rng = np.random.default_rng(0)
-    with quiet_about_range():
-        if isinstance(model, ChoquetModel):
-            factors = rng.uniform(1 - share, 1 + share, (len(model.values), SHIFTS))
-            utilities = model.utilities(X, filled=True).to_numpy()
-            return model.phi.columns(utilities, model.members) @ (model.values[:, None] * factors)
-        # Scaled once here, the cells need not be scaled for every draw.
-        cells = np.asarray(X if model.scaler is None else model.scaler.transform(X), dtype=float)
+    if isinstance(model, ChoquetModel):
+        factors = rng.uniform(1 - share, 1 + share, (len(model.coefficients), SHIFTS))
+        with quiet_about_range():
+            filled = model.utilities(X, filled=True).to_numpy()
+        return model.phi.columns(filled, model.signs) @ (model.coefficients[:, None] * factors)
+    cells = utilities(model, X)  # scaled once here, and not for every draw
     weights = model.weights.to_numpy() * rng.uniform(1 - share, 1 + share, (SHIFTS, len(model.criteria)))
     fallback = [tier.to_numpy() for tier in model.fallback_weights]
     return np.column_stack([StableMean(row, None, model.generator, fallback)(cells) for row in weights])

@@ -13,6 +13,7 @@ from aggfit_cli.fit import certainty
 from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named, terms_offered
 from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.testing import Tester, Trial
+from aggfit_cli.fit.together import Together, together
 from aggfit_cli.fit.trade_offs import trade_offs, usual_unit
 from aggfit_cli.fit.work import Work
 from aggfit_cli.plan import Plan
@@ -33,6 +34,7 @@ class Findings:
     folds: pd.Series
     median_error: float | None
     importances: pd.DataFrame
+    together: list[Together]
     ranking: pd.DataFrame
     trade_offs: pd.DataFrame
 
@@ -94,6 +96,7 @@ def examine(plan: Plan, work: Work) -> Findings:
         folds=tester.fold_numbers,
         median_error=tester.median_error() if trials else None,
         importances=importances,
+        together=together(formula, others),
         ranking=certainty.ranking(plan, formula, others, top),
         trade_offs=trade_offs(plan, formula, unit),
     )

@@ -27,43 +27,22 @@ def influence(formula: Formula, X: pd.DataFrame, lessons: pd.DataFrame) -> pd.Se
     The shares sum to 1, unless the model tells no rows apart. Only values count, so the typical row is
     empty wherever the row is.
     """
-    rows = _Rows(formula, X, lessons)
-    spread = rows.spread(rows.cells, rows.typical_with_gaps)
+    scored = ~formula.lacking(X).any(axis=1)
+    lessons = lessons[scored]
+    groups = pd.factorize(lessons["group"])[0] if "group" in lessons else np.zeros(len(lessons), int)
+    weight = lessons["weight"].to_numpy(float) if "weight" in lessons else np.ones(len(lessons))
+
+    def group_means(values: Floats | Bools) -> Floats:
+        totals = np.column_stack([np.bincount(groups, weight * column) for column in values.T])
+        return (totals / np.bincount(groups, weight)[:, None])[groups]
+
+    cells = utilities(formula.model, X[scored])
+    present = ~np.isnan(cells)
+    typical = group_means(np.nan_to_num(cells)) / np.where(present, group_means(present), np.nan)
+    parts = split(formula.model, cells, typical)
+    spread = np.sqrt(np.average((parts - group_means(parts)) ** 2, axis=0, weights=weight))
+    spread[spread <= _ROUNDING * np.nanmax(np.abs(cells))] = 0
     return pd.Series(spread / (spread.sum() or 1), X.columns)
-
-
-def influence_of_gaps(formula: Formula, X: pd.DataFrame, lessons: pd.DataFrame) -> pd.Series:
-    """What `influence` leaves out: how much it counts whether a cell is filled, as a share of both kinds."""
-    rows = _Rows(formula, X, lessons)
-    spread = rows.spread(rows.typical_with_gaps, rows.typical)
-    total = spread.sum() + rows.spread(rows.cells, rows.typical_with_gaps).sum()
-    return pd.Series(spread / (total or 1), X.columns)
-
-
-class _Rows:
-    """The rows that have a score, as utilities, each beside the mean of its group."""
-
-    def __init__(self, formula: Formula, X: pd.DataFrame, lessons: pd.DataFrame) -> None:
-        scored = ~formula.lacking(X).any(axis=1)
-        lessons = lessons[scored]
-        self.model = formula.model
-        self.cells = utilities(formula.model, X[scored])
-        self.groups = pd.factorize(lessons["group"])[0] if "group" in lessons else np.zeros(len(lessons), int)
-        self.weight = lessons["weight"].to_numpy(float) if "weight" in lessons else np.ones(len(lessons))
-        gaps = np.isnan(self.cells)
-        present = self._group_means(~gaps)
-        self.typical = self._group_means(np.nan_to_num(self.cells)) / np.where(present > 0, present, np.nan)
-        self.typical_with_gaps = np.where(gaps, np.nan, self.typical)
-
-    def spread(self, rows: Floats, baselines: Floats) -> Floats:
-        """The standard deviation of each criterion's parts, within groups."""
-        parts = split(self.model, rows, baselines)
-        spread = np.sqrt(np.average((parts - self._group_means(parts)) ** 2, axis=0, weights=self.weight))
-        return np.where(spread > _ROUNDING * np.nanmax(np.abs(self.cells)), spread, 0)
-
-    def _group_means(self, values: Floats | Bools) -> Floats:
-        totals = np.column_stack([np.bincount(self.groups, self.weight * column) for column in values.T])
-        return (totals / np.bincount(self.groups, self.weight)[:, None])[self.groups]
 
 
 def utilities(model: Model, X: pd.DataFrame) -> Floats:
@@ -83,7 +62,7 @@ def split(model: Model, rows: Floats, baselines: Floats) -> Floats:
     if isinstance(model, StableMean):
         return _split_mean(model, rows, baselines)
     first, second = (np.ascontiguousarray(model.utilities(X, filled=True)) for X in (rows, baselines))
-    signs, masses = written_terms(model)
+    signs, masses = model.signs, model.coefficients
     members = signs != 0
     joint = members.sum(axis=1) > 1
     parts = (first - second) * (masses[~joint] @ members[~joint])
@@ -94,11 +73,6 @@ def split(model: Model, rows: Floats, baselines: Floats) -> Floats:
     if model.missing == "stable" and empty.any():
         return _without_empty_cells(parts, empty, first - second, model.shapley().to_numpy())
     return parts
-
-
-def written_terms(model: ChoquetModel) -> tuple[Integers, Floats]:
-    """For each term and criterion, 1 in a minimum and −1 in a maximum. And each term's mass."""
-    return getattr(model, "signs", model.members.astype(int)), getattr(model, "coefficients", model.values)
 
 
 def _split_minima(rows: Floats, baselines: Floats, members: Bools, masses: Floats) -> Floats:
@@ -158,17 +132,21 @@ def _without_empty_cells(parts: Floats, empty: Bools, changes: Floats, importanc
 
 
 def _split_mean(mean: StableMean, rows: Floats, baselines: Floats) -> Floats:
-    """A mean is a weighted sum of g, in which a gap holds the score. The parts are stretched to the score's."""
+    """A mean is a weighted sum of g, in which a gap holds the score. Its parts are stretched to add up."""
     weights = row_weights(tiers_of(mean), ~(np.isnan(rows) & np.isnan(baselines)))
     scores = np.array([mean(rows), mean(baselines)])
-    first, second = (np.where(np.isnan(X), t[:, None], X) for X, t in zip((rows, baselines), scores, strict=True))
+    first, second = (
+        np.where(np.isnan(X), t[:, None], X) for X, t in zip((rows, baselines), scores, strict=True)
+    )
     power = power_of(mean)
     if power == 1:
         return weighted_terms(first - second, weights)
     g = as_generator(mean.generator)
     unit = scores.max(axis=0) if power > 0 else scores.min(axis=0)  # so that no power overflows
     unit[unit == 0] = 1
-    parts = weighted_terms(g(first / unit[:, None]), weights) - weighted_terms(g(second / unit[:, None]), weights)
+    parts = weighted_terms(g(first / unit[:, None]), weights) - weighted_terms(
+        g(second / unit[:, None]), weights
+    )
     lead = scores[0] - scores[1]
     stretch = unit / (power or 1)  # the slope of g's inverse, for rows that tie
     np.divide(lead, parts.sum(axis=1), out=stretch, where=abs(lead) > _ROUNDING * unit)

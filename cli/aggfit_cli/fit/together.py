@@ -7,7 +7,6 @@ import numpy as np
 from aggfit import ChoquetModel
 from aggfit.evaluation.bootstrap import interval
 from aggfit_cli.fit.certainty import LEVEL
-from aggfit_cli.fit.influence import written_terms
 from aggfit_cli.fit.models import Fitted
 
 _SMALLEST = 0.1
@@ -29,7 +28,7 @@ def together(formula: Fitted, others: list[Fitted]) -> list[Together]:
     model = formula.model
     if not isinstance(model, ChoquetModel):
         return []
-    signs, masses = written_terms(model)
+    signs, masses = model.signs, model.coefficients
     large = ((signs != 0).sum(axis=1) > 1) & (abs(masses) >= _SMALLEST * abs(masses.sum()))
     if not large.any():
         return []
@@ -44,7 +43,9 @@ def together(formula: Fitted, others: list[Fitted]) -> list[Together]:
         places = np.flatnonzero(signs[term])
         names = [str(model.criteria[place]) for place in places]
         needs_all = bool(masses[term] * signs[term].sum() > 0)
-        is_clear = (low > 0 if needs_all else high < 0)[np.ix_(places, places)] | np.eye(len(places), dtype=bool)
+        is_clear = (low > 0 if needs_all else high < 0)[np.ix_(places, places)] | np.eye(
+            len(places), dtype=bool
+        )
         if is_clear.all() and all(names != each.names for each in found):
             # Of two criteria, −min is max less both, so there the sign doesn't change the share.
             share = (abs(masses[term]) if len(places) == 2 else masses[term]) / model.shapley()[names].sum()

@@ -25,6 +25,7 @@ from aggfit_cli.plan.criteria import (
 from aggfit_cli.plan.effects import Effects
 from aggfit_cli.plan.lessons import from_pairs, from_target, usable
 from aggfit_cli.plan.offers import looks_like_offers
+from aggfit_cli.plan.overlaps import with_overlaps
 from aggfit_cli.plan.roles import is_described, second_outcomes, why_left_out
 from aggfit_cli.plan.source import Source, read, with_cells_of
 from aggfit_cli.plan.target import Target
@@ -134,8 +135,10 @@ def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
     )
 
     can_peak = not settings.names_a_model and settings.model in (None, "curves", "interactions")
-    criteria, directions = with_directions(criteria, plan.effects(lessons), can_peak)
+    effects = plan.effects(lessons)
+    criteria, directions = with_directions(criteria, effects, can_peak)
     choices += [*_cautions(plan), *directions, *on_one_scale]
+    criteria, choices = with_overlaps(criteria, choices, effects, lessons.get("group"), settings)
     plan = replace(plan, criteria=criteria, choices=choices)
     return replace(plan, settings=_with_choices(plan, source, reserved))
 

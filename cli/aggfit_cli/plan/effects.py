@@ -3,6 +3,8 @@
 A plain correlation would mislead, since dear flats are also large.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import approx_fprime, minimize
@@ -48,11 +50,12 @@ class Effects:
         gaps = self.numbers.isna()
         self.indicators = np.hstack([*self.is_word.values(), gaps.loc[:, gaps.any()]]).astype(float)
 
-    def evidence(self) -> pd.Series:
+    def evidence(self, without: Sequence[str] = ()) -> pd.Series:
         """For each column of numbers, its slope in standard errors."""
-        slopes, errors = self._slopes(self.numbers)
+        numbers = self.numbers.drop(columns=list(without))
+        slopes, errors = self._slopes(numbers)
         clear_at_most = np.where(abs(slopes) < _TINY_SLOPE * abs(slopes).max(initial=0), 1, np.inf)
-        return pd.Series((slopes / errors).clip(-clear_at_most, clear_at_most), self.numbers.columns)
+        return pd.Series((slopes / errors).clip(-clear_at_most, clear_at_most), numbers.columns)
 
     def peaks(self) -> list[str]:
         """The columns with a clear rise and then a clear fall. A parabola says where to look for the top."""

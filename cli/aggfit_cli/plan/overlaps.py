@@ -31,7 +31,19 @@ class Overlap:
         return [*self.derived, *self.parts]
 
 
-def find_overlaps(numbers: pd.DataFrame, groups: pd.Series | None) -> list[Overlap]:
+def with_overlaps(
+    criteria: list[Criterion],
+    choices: list[Choice],
+    effects: Effects,
+    groups: pd.Series | None,
+    settings: Settings,
+) -> tuple[list[Criterion], list[Choice]]:
+    for overlap in _find_overlaps(effects.numbers, groups):
+        criteria, choices = _said_once(overlap, criteria, choices, effects, settings)
+    return criteria, choices
+
+
+def _find_overlaps(numbers: pd.DataFrame, groups: pd.Series | None) -> list[Overlap]:
     """Rows are compared within their groups, so only what differs there counts."""
     groups = pd.Series(0, numbers.index) if groups is None else groups
     numbers = numbers.loc[:, numbers.notna().mean() >= 0.5]
@@ -51,11 +63,13 @@ def find_overlaps(numbers: pd.DataFrame, groups: pd.Series | None) -> list[Overl
         overlaps = [other for other in overlaps if other not in linked]
         derived = {name for each in (found, *linked) for name in each.derived}
         parts = {name for each in (found, *linked) for name in each.parts} - derived
-        overlaps.append(Overlap(*([name for name in numbers if name in chosen] for chosen in (derived, parts))))
+        overlaps.append(
+            Overlap(*([name for name in numbers if name in chosen] for chosen in (derived, parts)))
+        )
     return overlaps
 
 
-def said_once(
+def _said_once(
     overlap: Overlap, criteria: list[Criterion], choices: list[Choice], effects: Effects, settings: Settings
 ) -> tuple[list[Criterion], list[Choice]]:
     """One doubt in place of those that the overlap causes. Directions that it hid are learned without it."""
@@ -63,19 +77,21 @@ def said_once(
     unsure = [c.name for c in criteria if c.basis == "unsure" and c.name in overlap.names]
     for name in set(unsure) & set(overlap.derived):
         evidence[name] = effects.evidence(without=[other for other in overlap.names if other != name])[name]
-    hidden = {name: "higher" if evidence[name] > 0 else "lower" for name in unsure if abs(evidence[name]) >= CLEAR}
+    hidden = {
+        name: "higher" if evidence[name] > 0 else "lower" for name in unsure if abs(evidence[name]) >= CLEAR
+    }
     criteria = [replace(c, direction=hidden.get(c.name, c.direction)) for c in criteria]
 
-    def is_caused(choice: Choice) -> bool:
-        if "second outcome" in choice.decision:
-            return choice.subject in overlap.parts
-        return choice.subject in unsure and choice.decision.startswith("unsure")
+    outcomes = [c for c in choices if "second outcome" in c.decision and c.subject in overlap.names]
+    caused = [*outcomes, *(c for c in choices if c.subject in unsure and c.decision.startswith("unsure"))]
 
     are_many = len(overlap.derived) > 1
     if len(overlap.parts) == 1:
         decision = f"nearly {'copies' if are_many else 'a copy'} of {overlap.parts[0]}"
     else:
         decision = f"nearly {'copies or sums' if are_many else 'a weighted sum'} of {some(overlap.parts, 8)}"
+    if any([outcome.subject] == overlap.derived for outcome in outcomes):
+        decision = f"looks like a second outcome, and is {decision}"
     reason = "The rows can't say which of them earns the credit, so add up their influence. "
     if guessed := [f"{c.name} ({c.meaning})" for c in criteria if c.name in unsure]:
         reason += f"Check the directions of {some(guessed, len(guessed))}. "
@@ -83,8 +99,10 @@ def said_once(
     if set(overlap.derived) <= set(settings.use):
         said = Choice(some(overlap.derived), decision, reason)
     else:
-        said = Doubt(some(overlap.derived), decision, f"{reason}. To keep all: {flag('use', *overlap.derived)}")
-    return criteria, [said, *(choice for choice in choices if not is_caused(choice))]
+        said = Doubt(
+            some(overlap.derived), decision, f"{reason}. To keep all: {flag('use', *overlap.derived)}"
+        )
+    return criteria, [said, *(choice for choice in choices if choice not in caused)]
 
 
 def _closest(correlations: pd.DataFrame, rows: int) -> Overlap | None:
