@@ -13,6 +13,7 @@ from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.search.constrained import best_few_masses, best_masses
 from aggfit.choquet.learners.search.firm import keep_firm_comparisons
+from aggfit.choquet.learners.search.redundancy import independent_share
 from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
 from aggfit.choquet.learners.search.scores import select_for_scores
 from aggfit.choquet.learners.search.summary import summarise
@@ -22,8 +23,6 @@ _CLEAR_GAIN = 3.0
 """A gain in log-likelihood over coin tossing that luck seldom gives."""
 _GAIN_PER_ANSWER = 0.03
 """A handful of answers can't gain that much, yet they are all that there is to go on. This is enough."""
-_PAIRS_PER_ALTERNATIVE = 3.0
-"""Pairs that share an alternative share its noise, so they count for at most this many answers for each."""
 
 
 def search(examples: Examples, settings: Settings) -> Fit:
@@ -45,7 +44,7 @@ def search(examples: Examples, settings: Settings) -> Fit:
         problem, members, posterior = select_for_scores(tidy, max_order, rng, patience)
         members, masses = best_masses(problem, members, settings, solver)
     else:
-        tidy = replace(tidy, weight=tidy.weight * _independent_share(tidy))
+        tidy = replace(tidy, weight=tidy.weight * independent_share(tidy))
         posterior = sample_posterior(tidy, max_order, rng, patience)
         if posterior.gain < min(_CLEAR_GAIN, _GAIN_PER_ANSWER * tidy.weight.sum()):
             return nothing
@@ -82,12 +81,6 @@ def _best_intercept(examples: Examples, members: Members, masses: Floats) -> flo
     """The median residual, which minimises the absolute loss."""
     residuals = examples.target - examples.gaps(members, masses)
     return float(np.quantile(residuals, 0.5, weights=examples.weight, method="inverted_cdf"))
-
-
-def _independent_share(examples: Examples) -> float:
-    """Whatever the model misses about an alternative recurs in all its pairs, so they count for less."""
-    alternatives = len(np.unique(examples.alternatives, axis=0))
-    return min(1.0, _PAIRS_PER_ALTERNATIVE * alternatives / len(examples))
 
 
 def _tidy(examples: Examples) -> Examples:
