@@ -1,7 +1,8 @@
 """A fitted model, with the line that takes its scores to the target's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean
@@ -19,6 +20,8 @@ class Formula:
     model: ChoquetModel | StableMean
     intercept: float = 0.0
     scale: float = 1.0
+    sharpness: float | None = field(default=None, kw_only=True)
+    """With choices, an alternative's probability is in proportion to exp(sharpness × score)."""
 
     @property
     def classes(self) -> Classes | None:
@@ -59,6 +62,25 @@ class Formula:
             known = scores.dropna()
             predicted["class"] = pd.Series(self.classes.predict(known).tolist(), known.index, object)
         return predicted
+
+
+def probabilities(scores: pd.Series, groups: pd.Series | None, sharpness: float) -> pd.Series:
+    """That each row is the one chosen in its group. All of a group's are unknown if one of its scores is."""
+    groups = pd.Series(0, scores.index) if groups is None else groups
+    odds = np.exp(sharpness * (scores - scores.groupby(groups).transform("max")))
+    return (odds / odds.groupby(groups).transform("sum")).mask(lacks_a_score(scores, groups))
+
+
+def lacks_a_score(scores: pd.Series, groups: pd.Series | None) -> pd.Series:
+    """Whether a row's group has a row with none."""
+    groups = pd.Series(0, scores.index) if groups is None else groups[scores.index]
+    return groups.isin(groups[scores.isna()].dropna())
+
+
+def shares(chances: pd.Series, labels: pd.Series, weight: pd.Series | float) -> pd.Series:
+    """Each label's share of all the choices."""
+    totals = (chances * weight).groupby(labels, sort=False).sum()
+    return totals / totals.sum()
 
 
 def ranks(scores: pd.Series | pd.DataFrame, groups: pd.Series | None) -> pd.Series | pd.DataFrame:

@@ -10,6 +10,7 @@ from aggfit.core.atomic import write_text
 from aggfit.scaling.unseen import FAR
 from aggfit.tables.cells import is_missing, parse_number
 from aggfit_cli.advice import in_rows, some
+from aggfit_cli.formula import shares
 from aggfit_cli.output import tables
 from aggfit_cli.output.saved import FORMAT, Saved
 from aggfit_cli.plan import cells
@@ -19,6 +20,8 @@ from aggfit_cli.plan.offers import NOT_AVAILABLE, on_offer
 from aggfit_cli.plan.source import Source, find_column, read, with_cells_of
 from aggfit_cli.plan.words import folded, is_no_answer, respelled
 from aggfit_cli.settings import Given, check
+
+_MOST_SHARES = 20
 
 
 def predict_file(model: Path, data: Path, out: Path | None, flags: Given) -> None:
@@ -58,10 +61,11 @@ def predict(saved: Saved, data: Path, flags: Given) -> pd.DataFrame:
     withheld = _not_on_offer(saved, as_read, questions)
     as_read, numbers = as_read.drop(withheld.index), numbers.drop(withheld.index)
 
+    label = _label_column(saved, as_read, questions)
     table = pd.DataFrame(float("nan"), as_read.index, list(formula.model.criteria))
     notes = []
     for name in formula.used:
-        column = find_column(name, as_read)
+        column = label if name == saved.label else find_column(name, as_read)
         if name in saved.levels:
             table[name], note, refused = _words(saved, name, as_read[column])
         else:
@@ -73,7 +77,10 @@ def predict(saved: Saved, data: Path, flags: Given) -> pd.DataFrame:
 
     group, respondent = (find_column(saved.settings.get(key), as_read) for key in ("group", "respondent"))
     groups = as_read.iloc[:, 0] if questions else group_numbers(as_read, group, respondent)
-    added = tables.predictions(formula, table.reindex(as_read.index), groups)
+    table = table.reindex(as_read.index)
+    added = tables.predictions(formula, table, groups)
+    last = tables.scores(formula, table, groups)
+    remarks = pd.concat([remarks, tables.why_no_probability(formula, last["score"], groups)])
     for remark in source.remarks:
         _warn(remark.reason)
     if saved.settings.get("group") and groups is None:
@@ -84,7 +91,27 @@ def predict(saved: Saved, data: Path, flags: Given) -> pd.DataFrame:
         _warn(f"{unscored:,} of {len(as_read):,} rows have no prediction. The column note says why.")
     if len(remarks := pd.concat([remarks, withheld])):
         added["note"] = remarks.groupby(level=0).agg("; ".join)
-    return tables.beside(shown, added)
+    if label and "probability" in last:
+        _tell_shares(saved, last["probability"], as_read, label)
+    return tables.beside(shown, added | last)
+
+
+def _label_column(saved: Saved, table: pd.DataFrame, questions: Questions | None) -> str | None:
+    """In a row per question, it is the columns' names that say which alternative is which."""
+    if questions and not find_column(saved.label, questions.criteria.values()):
+        return str(table.columns[1])
+    return find_column(saved.label, table) if saved.label else None
+
+
+def _tell_shares(saved: Saved, probability: pd.Series, table: pd.DataFrame, label: str) -> None:
+    if not probability.count():
+        return
+    name = find_column(saved.settings.get("weight", ""), table)
+    weight = pd.to_numeric(table[name], errors="coerce") if name else 1.0
+    found = shares(probability, respelled(table[label]), weight).dropna()
+    listed = some((f"{alternative} {share:.1%}" for alternative, share in found.items()), _MOST_SHARES)
+    if listed:
+        _warn(f"Predicted shares{f', weighted by {name}' if name else ''}: {listed}.")
 
 
 def _not_on_offer(saved: Saved, table: pd.DataFrame, questions: Questions | None) -> pd.Series:
@@ -129,7 +156,11 @@ def _questions(saved: Saved, table: pd.DataFrame) -> Questions | None:
     """Any model can score a row per question, if the table has its criteria in no other way."""
     used = saved.formula.used
     for questions in () if all(find_column(name, table) for name in used) else Questions.candidates(table):
-        if all(find_column(name, set(questions.criteria.values())) for name in used):
+        criteria = set(questions.criteria.values())
+        lacking = [name for name in used if not find_column(name, criteria)]
+        known = saved.levels.get(saved.label, ())
+        names_them = respelled(pd.Series(questions.labels), known).isin(known).any()
+        if not lacking or (lacking == [saved.label] and names_them):
             return questions
     return None
 

@@ -147,7 +147,7 @@ def test_numbered_answers_for_named_alternatives(plan_of, spelling):
     modes = {"1": "train", "2": "car"}
     rows.columns = [spelling.format(name=c[:-1], mode=modes[c[-1]]) for c in rows.columns[:-1]] + ["choice"]
     plan = plan_of(rows.assign(choice=rows["choice"] + 1), target="choice")
-    assert [c.direction for c in plan.criteria] == ["lower", "higher", "higher"]
+    assert [c.direction for c in plan.criteria] == ["unordered", "lower", "higher", "higher"]
     assert "1 picks alternative train" in doubts(plan)
 
 

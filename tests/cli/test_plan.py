@@ -287,8 +287,9 @@ def test_a_row_per_question(plan_of, spelling, answers):
     }
     cheaper = (price + time).argmin(axis=0)
     plan = plan_of(pd.DataFrame(columns).assign(y=np.array(answers)[cheaper]))
-    assert directions(plan) == {"price": "lower", "time": "lower"}
-    winners = plan.X(plan.lessons)[plan.lessons["target"] == 1]
+    own_worth = {"alternative": "unordered"} if "mode" in spelling else {}
+    assert directions(plan) == {"price": "lower", "time": "lower"} | own_worth
+    winners = plan.X(plan.lessons).loc[plan.lessons["target"] == 1, ["price", "time"]]
     np.testing.assert_allclose(winners.sum(axis=1), (price + time).min(axis=0))
 
 

@@ -140,4 +140,4 @@ def test_a_folder_of_the_first_release(predicted, folder):
     """The mean's table has -99 for a gap, which only its summary.json tells."""
     expected = pd.read_csv(RELEASE / folder / "predictions.csv").drop(columns="held_out_prediction")
     written = predicted(RELEASE / folder, expected.drop(columns=["prediction", "predicted_rank"]))
-    pd.testing.assert_frame_equal(written, expected, rtol=1e-12)
+    pd.testing.assert_frame_equal(written.drop(columns="score"), expected, rtol=1e-12)

@@ -10,6 +10,7 @@ from aggfit.choquet.estimators.comparison import gains
 from aggfit.evaluation.heldout import Errors
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.fit import certainty
+from aggfit_cli.fit.choices import Calibration, calibrate, missed_shares
 from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named, terms_offered
 from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.testing import Tester, Trial
@@ -37,6 +38,8 @@ class Findings:
     together: list[Together]
     ranking: pd.DataFrame
     trade_offs: pd.DataFrame
+    calibration: Calibration | None
+    """None unless the target is a choice."""
 
     @property
     def doubts(self) -> list[Choice]:
@@ -76,6 +79,9 @@ def examine(plan: Plan, work: Work) -> Findings:
 
     versions = {"as chosen": recipe} | ({"free": replace(recipe, constraints=())} if plan.constraints else {})
     trials = tester.test(versions, "Testing the model") if tester.can_test else {}
+    calibration = calibrate(plan, trials.get("as chosen"), tester.fold_numbers)
+    if calibration and not plan.settings.pairs:  # a table of items asks no question
+        formula = replace(formula, sharpness=calibration.sharpness)
     others = certainty.refits(plan, recipe, formula, work)
     importances = certainty.importances(plan, formula, others)
     top = plan.settings.top or certainty.usual_top(plan)
@@ -86,7 +92,7 @@ def examine(plan: Plan, work: Work) -> Findings:
         plan.settings, model=selection.rung, terms=terms_offered(plan.settings), gaps=gaps, top=top, unit=unit
     )
     cautions = _cautions(plan, recipe, formula, tester, trials.get("as chosen"))
-    choices = [*cautions, *plan.choices, *selection.choices]
+    choices = [*cautions, *missed_shares(plan, calibration), *plan.choices, *selection.choices]
     return Findings(
         plan=replace(plan, settings=settings, choices=choices),
         selection=selection,
@@ -98,7 +104,8 @@ def examine(plan: Plan, work: Work) -> Findings:
         importances=importances,
         together=together(formula, others),
         ranking=certainty.ranking(plan, formula, others, top),
-        trade_offs=trade_offs(plan, formula, unit),
+        trade_offs=trade_offs(plan, formula, unit, others),
+        calibration=calibration,
     )
 
 

@@ -1,16 +1,23 @@
 """What a unit of each criterion is worth in the units of another."""
 
 import re
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean
+from aggfit.evaluation.bootstrap import interval
 from aggfit.scaling.unseen import quiet_about_range
+from aggfit_cli.fit.certainty import LEVEL
 from aggfit_cli.formula import Formula
 from aggfit_cli.plan import Plan
 
 _MONEY = re.compile("price|cost|rent|fee|fare|salary|wage|[$€£]", re.IGNORECASE)
 _ROUNDING = 1e-12
+_BOUNDLESS = 1e100
+"""Stands for infinity, of which no quantile can be taken."""
+_COLUMNS = ["median", "low", "high", "share", "interval_low", "interval_high"]
 
 
 def usual_unit(plan: Plan, importances: pd.Series) -> str:
@@ -20,23 +27,38 @@ def usual_unit(plan: Plan, importances: pd.Series) -> str:
     return next(filter(_MONEY.search, counting), counting[0] if counting else "")
 
 
-def trade_offs(plan: Plan, formula: Formula, unit: str) -> pd.DataFrame:
+def trade_offs(plan: Plan, formula: Formula, unit: str, refits: Sequence[Formula]) -> pd.DataFrame:
     """How many units of `unit` it is worth to be one unit better in each other criterion.
 
-    The `median` and the quartiles are over the `share` of rows in which both move the score.
+    The `median` and the quartiles are over the `share` of rows in which both move the score. The interval is
+    of that median over the refits. It has no upper end if too many of those have no use for the unit.
     """
     model = _with_slopes(formula.model)
     X = plan.table[formula.score(plan.table).notna()]
-    others = [c.name for c in plan.criteria if c.name != unit and c.direction != "unordered"]
+    names = [c.name for c in plan.criteria if c.name != unit and c.direction != "unordered"]
     rows = {}
-    if unit and model:
-        for name in others:
-            with quiet_about_range():
-                rates = pd.Series(model.trade_off(X, name, unit)).abs()
-            if len(rates := rates[rates > _ROUNDING]):
-                rows[name] = [*rates.quantile([0.5, 0.25, 0.75]), len(rates) / len(X)]
-    table = pd.DataFrame.from_dict(rows, "index", columns=["median", "low", "high", "share"])
-    return table.rename_axis("criterion")
+    for name in names if unit and model else ():
+        if len(rates := _rates(formula, X, name, unit)):
+            medians = [_median_rate(refit, X, name, unit) for refit in refits]
+            low, high = interval(rates.median(), medians, LEVEL)
+            ends = [low, high if high < np.sqrt(_BOUNDLESS) else np.nan]
+            rows[name] = [*rates.quantile([0.5, 0.25, 0.75]), len(rates) / len(X), *ends]
+    return pd.DataFrame.from_dict(rows, "index", float, _COLUMNS).rename_axis("criterion")
+
+
+def _rates(formula: Formula, X: pd.DataFrame, name: str, unit: str) -> pd.Series:
+    model = _with_slopes(formula.model)
+    assert model is not None
+    with quiet_about_range():
+        rates = pd.Series(model.trade_off(X, name, unit)).abs()
+    return rates[rates > _ROUNDING]
+
+
+def _median_rate(refit: Formula, X: pd.DataFrame, name: str, unit: str) -> float:
+    X = X[~refit.lacking(X).any(axis=1)]
+    if len(rates := _rates(refit, X, name, unit)):
+        return float(rates.median())
+    return _BOUNDLESS if name in refit.used and unit not in refit.used else 0.0
 
 
 def _with_slopes(model: ChoquetModel | StableMean) -> ChoquetModel | None:

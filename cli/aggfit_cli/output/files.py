@@ -13,6 +13,7 @@ import pandas as pd
 import tomli_w
 
 from aggfit.core.atomic import write_text
+from aggfit_cli.fit.choices import Calibration
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.output import sentences, tables
 from aggfit_cli.output.folder import prepare, replacing_all
@@ -60,7 +61,7 @@ def write_outputs(findings: Findings, folder: Path, *, tell: Callable[[str], Non
         "importances.tex": tables.latex_table(importances),
         "summary.json": json.dumps(summary(findings), indent=1, ensure_ascii=False) + "\n",
     }
-    saved = Saved.of(findings.formula, findings.plan)
+    saved = Saved.of(findings.formula, findings.plan, findings.calibration and findings.calibration.label)
     with replacing_all(folder, FILES, tell) as new:
         for name, text in texts.items():
             write_text(new / name, text)
@@ -85,9 +86,13 @@ def predictions(findings: Findings) -> pd.DataFrame:
         added["held_out_class"] = by_row["class"]
     added["fold"] = by_row["fold"].astype("Int64")
     withheld = pd.Series(NOT_AVAILABLE, plan.as_typed.index.difference(plan.table.index), object)
-    if len(notes := pd.concat([tables.why_not_scored(findings.formula, plan.table), withheld])):
+    last = tables.scores(findings.formula, plan.table, plan.groups)
+    rivals = tables.why_no_probability(findings.formula, last["score"], plan.groups)
+    if len(notes := pd.concat([tables.why_not_scored(findings.formula, plan.table), rivals, withheld])):
         added["note"] = notes
-    return tables.beside(plan.as_typed, added)
+    if findings.calibration and not plan.settings.pairs:
+        last["held_out_probability"] = findings.calibration.probability.set_axis(plan.lessons["row"])
+    return tables.beside(plan.as_typed, added | last)
 
 
 def ranking(findings: Findings) -> pd.DataFrame:
@@ -112,7 +117,8 @@ def held_out(findings: Findings) -> pd.DataFrame:
     }
     lessons = findings.plan.lessons
     last = lessons.filter(["weight", "profile"])
-    return lessons.drop(columns=last.columns).assign(fold=findings.folds, **predicted).join(last)
+    table = lessons.drop(columns=last.columns).assign(fold=findings.folds, **predicted).join(last)
+    return table.assign(probability=findings.calibration.probability) if findings.calibration else table
 
 
 def summary(findings: Findings) -> dict[str, Any]:
@@ -141,6 +147,7 @@ def summary(findings: Findings) -> dict[str, Any]:
         "cautions": list(map(str, findings.doubts)),
         "settings": _as_given(plan.settings),
         "model_is_whole": True,  # so no model of an earlier release may take its units from here
+        "probabilities": findings.calibration and _calibration(findings.calibration),
     }
 
 
@@ -174,6 +181,11 @@ def _as_given(settings: Settings) -> Given:
         for key, value in asdict(settings).items()
         if value != usual[key] and (value not in ([], None) or key == "same_scale")
     }
+
+
+def _calibration(calibration: Calibration) -> dict[str, Any]:
+    figures = {key: value for key, value in vars(calibration).items() if key != "probability"}
+    return figures | {"fifths": _records(calibration.fifths), "shares": _records(calibration.shares)}
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from aggfit import ChoquetModel, StableMean, load
 from aggfit.choquet.model import Line
-from aggfit.core.saved import damaged
+from aggfit.core.saved import as_number, damaged
 from aggfit.scaling.words import spelling
 from aggfit.tables.cells import MISSING
 from aggfit_cli.formula import Formula
@@ -35,9 +35,11 @@ class Saved:
     settings: Given
     ranges: dict[str, list[float]]
     """Each column's lowest and highest number in the fit."""
+    label: str | None = None
+    """With choices, the column that says which alternative a row is."""
 
     @classmethod
-    def of(cls, formula: Formula, plan: Plan) -> Self:
+    def of(cls, formula: Formula, plan: Plan, label: str | None = None) -> Self:
         """Only what can change a prediction, so that a plain model stays in an older format."""
         given = plan.settings
         settings = {key: getattr(given, key) for key in ("group", "available", "missing", *FORMAT)}
@@ -46,7 +48,10 @@ class Saved:
             name: list(codes) for name, codes in given.gap_codes.items() if name in plan.table
         }
         settings["use"] = [name for name in given.use if name in plan.table]
-        return cls(formula, {key: value for key, value in settings.items() if value}, ranges_of(plan))
+        settings["weight"] = label and given.weight  # for the shares
+        if given.layout == "questions":
+            label = str(plan.as_read.columns[1])
+        return cls(formula, {key: value for key, value in settings.items() if value}, ranges_of(plan), label)
 
     def save(self, path: Path) -> None:
         model = copy(self.formula.model)
@@ -55,6 +60,10 @@ class Saved:
         model.reading = dict(self.settings)
         if ranges := {name: pair for name, pair in self.ranges.items() if pair != ends.get(name)}:
             model.reading["ranges"] = ranges
+        if self.formula.sharpness is not None:
+            model.reading["sharpness"] = self.formula.sharpness
+        if self.label:
+            model.reading["label"] = self.label
         if self.formula.classes:
             model.reading["line"] = [line.intercept, line.scale]
         elif line != Line(0, 1):
@@ -72,10 +81,13 @@ class Saved:
         try:
             formula = _with_line(model, Line(*settings.pop("line", (0, 1))))
             ranges = {name: [float(a), float(b)] for name, (a, b) in dict(settings.pop("ranges", {})).items()}
+            if "sharpness" in settings:
+                formula = replace(formula, sharpness=as_number(settings.pop("sharpness"), "sharpness"))
+            label = str(settings.pop("label", "")) or None
             check(settings)
         except (ValueError, TypeError) as error:
             raise damaged(path, f"its 'reading' is not as aggfit fit wrote it ({error})") from None
-        return cls(formula, settings, _ends(model) | ranges)
+        return cls(formula, settings, _ends(model) | ranges, label)
 
     @property
     def levels(self) -> dict[Any, list[str]]:

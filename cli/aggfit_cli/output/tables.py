@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from aggfit_cli.formula import Formula, ranks
+from aggfit_cli.formula import Formula, lacks_a_score, probabilities, ranks
 from aggfit_cli.output.latex import as_latex
 from aggfit_cli.plan.layouts import free_name
 
@@ -20,6 +20,20 @@ def predictions(formula: Formula, table: pd.DataFrame, groups: pd.Series | None)
         "predicted_rank": ranks(predicted["score"], groups).astype("Int64"),
     }
     return added | ({"predicted_class": predicted["class"]} if formula.classes else {})
+
+
+def scores(formula: Formula, table: pd.DataFrame, groups: pd.Series | None) -> dict[str, pd.Series]:
+    """More such columns. They go last, so that the older ones keep their places."""
+    score = formula.score(table)
+    if formula.sharpness is None:
+        return {"score": score}
+    return {"score": score, "probability": probabilities(score, groups, formula.sharpness)}
+
+
+def why_no_probability(formula: Formula, score: pd.Series, groups: pd.Series | None) -> pd.Series:
+    """A note for each row that has a score, beside one that has none."""
+    rows = score.index[lacks_a_score(score, groups) & score.notna() & (formula.sharpness is not None)]
+    return pd.Series("no probability, since another alternative has no score", rows, object)
 
 
 def why_not_scored(formula: Formula, table: pd.DataFrame) -> pd.Series:

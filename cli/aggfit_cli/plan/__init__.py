@@ -53,8 +53,10 @@ class Plan:
     target: Target
     criteria: list[Criterion]
     constraints: list[Statement]
+    said: Settings
+    """As the user gave them."""
     settings: Settings
-    """As the user gave them, and with every choice that was made here."""
+    """The same, with every choice that was made here."""
     choices: list[Choice]
 
     def X(self, lessons: pd.DataFrame) -> pd.DataFrame:
@@ -101,7 +103,7 @@ def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
     if source.encoding:
         choices.append(Choice("the file", f"read as {source.encoding}", "If not: --encoding NAME"))
     lay_out = from_pairs if (given | flags).get("pairs") else from_target
-    as_read, typed, offered, lessons, target, settings, reserved, groups = lay_out(
+    as_read, typed, offered, lessons, target, said, settings, reserved, groups = lay_out(
         source, given, flags, choices
     )
 
@@ -130,6 +132,7 @@ def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
         target=target,
         criteria=criteria,
         constraints=read_constraints(settings, list(table)),
+        said=said,
         settings=settings,
         choices=[],
     )

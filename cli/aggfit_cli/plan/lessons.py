@@ -29,6 +29,8 @@ class LaidOut(NamedTuple):
     offered: pd.Index
     lessons: pd.DataFrame
     target: Target
+    said: Settings
+    """As the user gave them."""
     settings: Settings
     reserved: list[str]
     """The columns that have another role than that of a criterion."""
@@ -46,8 +48,8 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
     questions = found[0] if found else None
     typed = questions.unfolded(source.as_typed, offered_in=table) if questions else source.as_typed
     table = questions.unfolded(table) if questions else table
-    settings = settings_for(list(table), given, flags)
-    settings = replace(settings, layout="questions" if questions else "alternatives")
+    stated_settings = settings_for(list(table), given, flags)
+    settings = replace(stated_settings, layout="questions" if questions else "alternatives")
     _require_read(source, settings, questions)
     roles = [name, settings.group, settings.respondent, settings.weight, settings.available]
     reserved = [column for column in dict.fromkeys(roles) if column]
@@ -56,7 +58,7 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
 
     if found:
         questions, match = found
-        reserved += list(table.columns[:2])
+        reserved.append(table.columns[0])
         chosen = table.iloc[:, 0].map(match.chosen)
         values = (chosen == table.iloc[:, 1]).astype(float).where(chosen.notna())
         target = Target(name, "rank", answers=match.in_turn)
@@ -85,7 +87,8 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
         choices.append(
             Choice(f"{count:,} of the rows", "predicted, but not learned from", "They lack a target.")
         )
-    return LaidOut(table, typed, offered, lessons.dropna(subset="target"), target, settings, reserved, groups)
+    lessons = lessons.dropna(subset="target")
+    return LaidOut(table, typed, offered, lessons, target, stated_settings, settings, reserved, groups)
 
 
 def from_pairs(source: Source, given: Given, flags: Given, choices: list[Choice]) -> LaidOut:
@@ -102,7 +105,7 @@ def from_pairs(source: Source, given: Given, flags: Given, choices: list[Choice]
     settings = replace(settings, pairs=str(pairs), winner=target.name, **of_the_pairs)
     _require_read(source, replace(settings, group=key), None)
     choices.append(Choice(key, f"names the winners and losers of {pairs.name}", "It holds them all."))
-    return LaidOut(table, source.as_typed, table.index, lessons, target, settings, [key], None)
+    return LaidOut(table, source.as_typed, table.index, lessons, target, settings, settings, [key], None)
 
 
 def _of_the_table(given: Given, target: Target) -> Given:

@@ -7,6 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.plan.alternatives import only_numbers_them
 from aggfit_cli.plan.target import is_named_like_a_rank, is_whole, spaced
 from aggfit_cli.plan.words import known_order, respelled, standard_scale
 from aggfit_cli.settings import Settings
@@ -15,7 +16,6 @@ _IDENTIFIER = re.compile(
     r"(^|[\W_])(id|key|code|zip|postcode)$|^(id[\W_]|(no|nr|#|row|column [a-z])\.?$|unnamed)"
     r"|^(respondent|person|participant|subject|rater|judge)$"
 )
-_ALTERNATIVE = re.compile("alt|alternative|option|concept")
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d")
 _ROWS_PER_WORD = 3
 """With fewer, the words name the rows, and a value learned for each would only repeat the target."""
@@ -44,8 +44,8 @@ def why_left_out(column: pd.Series, lessons: pd.DataFrame, settings: Settings) -
 
     if is_described(name, settings):
         return None
-    if "group" in lessons and is_numeric_dtype(column) and _ALTERNATIVE.fullmatch(spaced(name)):
-        reason = f"It numbers the alternatives. If each has a worth of its own: {flag('unordered', name)}"
+    if "group" in lessons and only_numbers_them(cells, lessons["group"]):
+        reason = f"It only marks the alternatives. If each has a worth of its own: {flag('unordered', name)}"
         return Choice(name, "left out", reason)
     if "group" not in lessons and _has_one_winner_each(present, lessons["target"]):
         reason = f"Each of its values has one best row. To compare rows within it: {flag('group', name)}"

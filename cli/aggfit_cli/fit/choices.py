@@ -1,0 +1,159 @@
+"""Where each question has one chosen alternative: each one's probability, and how well those hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
+
+from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.fit.testing import Trial
+from aggfit_cli.formula import probabilities, shares
+from aggfit_cli.plan import Plan
+from aggfit_cli.plan.alternatives import label_column
+from aggfit_cli.plan.words import respelled
+
+_NEARLY_ALL = 0.95
+"""A few questions with two marks don't make the others something else than choices."""
+_BANDS = 5
+_SHARPEST = 1e4
+"""In log-odds for a standard deviation of the scores."""
+_CLEAR_MISS = 3.5
+"""In standard errors. Each alternative's share is tested, and one person's answers are not independent."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    """Every figure is of held-out questions, each counted by its weight."""
+
+    sharpness: float
+    """An alternative's probability is in proportion to exp(sharpness × score)."""
+    probability: pd.Series
+    """Of each lesson. Neither its score nor its sharpness was fitted to its own fold."""
+    questions: int
+    log_likelihood: float
+    """The mean log of the probability that the chosen alternative was given."""
+    guessed_log_likelihood: float
+    """The same, if all of a question's alternatives are equally likely."""
+    right: float
+    """The share of questions whose likeliest alternative was chosen."""
+    guessed_right: float
+    fifths: pd.DataFrame
+    """From the least likely to the most: the alternatives' `predicted` and `actual` share of wins."""
+    label: str | None
+    """The column that says which alternative a row is."""
+    shares: pd.DataFrame
+    """Each label's `predicted` and `actual` share of the choices, and the `standard_error` of their gap."""
+
+
+def calibrate(plan: Plan, held_out: Trial | None, folds: pd.Series) -> Calibration | None:
+    """None unless the lessons are choices, and whole questions were held out."""
+    lessons = plan.lessons
+    if held_out is None or "group" not in lessons or folds.groupby(lessons["group"]).nunique().max() > 1:
+        return None
+    rows = _answered(plan)
+    if rows is None or folds[rows.index].nunique() < 2:
+        return None
+    rows["score"] = held_out.predicted["score"]
+    scores = held_out.predicted["score"]
+    probability = pd.concat(
+        probabilities(scores[own], lessons["group"][own], _sharpness(rows[~own[rows.index]]))
+        for own in (folds == fold for fold in folds.unique())
+    ).sort_index()
+    rows["predicted"] = probability
+    within = rows.groupby("group")["score"]
+    is_first = rows["score"] == within.transform("max")
+    rows["right"] = is_first / is_first.groupby(rows["group"]).transform("sum")
+    rows["guess"] = 1 / within.transform("size")
+    chosen = rows[rows["actual"] == 1]
+
+    def mean(values: pd.Series) -> float:
+        return float(np.average(values, weights=chosen["weight"]))
+
+    label = _label(plan)
+    return Calibration(
+        sharpness=_sharpness(rows),
+        probability=probability,
+        questions=len(chosen),
+        log_likelihood=mean(np.log(chosen["predicted"].clip(lower=np.finfo(float).tiny))),
+        guessed_log_likelihood=mean(np.log(chosen["guess"])),
+        right=mean(chosen["right"]),
+        guessed_right=mean(chosen["guess"]),
+        fifths=_fifths(rows),
+        label=label,
+        shares=_shares(plan, rows, label),
+    )
+
+
+def missed_shares(plan: Plan, calibration: Calibration | None) -> list[Choice]:
+    """People may favour the first alternative, or the left one, whatever it offers."""
+    if calibration is None or (name := calibration.label) is None:
+        return []
+    table = calibration.shares
+    misses = (table["actual"] - table["predicted"]) / table["standard_error"]
+    if name in (*plan.table, *plan.said.ignore) or not misses.max() > _CLEAR_MISS:
+        return []
+    label = misses.idxmax()
+    decision = "{} is chosen in {actual:.0%} of questions, but the model expects {predicted:.0%}"
+    reason = f"To give each alternative a worth of its own: {flag('unordered', name)}"
+    return [Doubt(name, decision.format(label, **table.loc[label]), reason)]
+
+
+def _answered(plan: Plan) -> pd.DataFrame | None:
+    """The lessons of the questions with one winner among several, unless the target is no choice."""
+    lessons = plan.lessons
+    y = plan.y(lessons)
+    groups = lessons["group"]
+    is_best = y == y.max()
+    winners = is_best.groupby(groups).transform("sum")
+    differs = y.groupby(groups).transform("nunique") > 1
+    is_choice = differs & (winners == 1)
+    if y.nunique() != 2 or groups[is_choice].nunique() < _NEARLY_ALL * groups[differs].nunique():
+        return None
+    weight = lessons.get("weight", pd.Series(1.0, y.index)).groupby(groups).transform("mean")
+    return pd.DataFrame({"group": groups, "actual": is_best.astype(float), "weight": weight})[is_choice]
+
+
+def _sharpness(rows: pd.DataFrame) -> float:
+    """By maximum likelihood. One question's worth of doubt keeps it finite if every choice was foreseen."""
+    groups = pd.factorize(rows["group"])[0]
+    gaps = (rows["score"] - rows["score"].groupby(groups).transform("max")).to_numpy()
+    doubt = 1 / (groups.max() + 2)
+    actual = (1 - doubt) * rows["actual"].to_numpy() + doubt / np.bincount(groups)[groups]
+    weighted = rows["weight"].to_numpy() * gaps
+
+    def slope(sharpness: float) -> float:
+        odds = np.exp(sharpness * gaps)
+        return float(weighted @ (actual - odds / np.bincount(groups, odds)[groups]))
+
+    if not gaps.any() or slope(0) <= 0:
+        return 0.0
+    most = _SHARPEST / gaps.std()
+    return float(most if slope(most) >= 0 else brentq(slope, 0, most))
+
+
+def _fifths(rows: pd.DataFrame) -> pd.DataFrame:
+    """Equal probabilities share a band, or the order of the file would decide its outcome."""
+    band = np.ceil(_BANDS * rows["predicted"].rank(pct=True)).astype(int).rename("fifth")
+    totals = rows[["predicted", "actual"]].mul(rows["weight"], axis=0).groupby(band).sum()
+    return totals.div(rows["weight"].groupby(band).sum(), axis=0)
+
+
+def _label(plan: Plan) -> str | None:
+    settings = plan.settings
+    if settings.pairs:
+        return None
+    if settings.layout == "questions":
+        return str(plan.as_read.columns[1])
+    rows = plan.as_read.drop(columns=plan.target.name).loc[plan.lessons["row"]].set_axis(plan.lessons.index)
+    return label_column(rows, plan.lessons["group"])
+
+
+def _shares(plan: Plan, rows: pd.DataFrame, label: str | None) -> pd.DataFrame:
+    if label is None:
+        return pd.DataFrame(columns=["predicted", "actual", "standard_error"]).rename_axis("alternative")
+    labels = respelled(plan.as_read[label])[plan.lessons["row"][rows.index]].set_axis(rows.index)
+    table = pd.DataFrame({way: shares(rows[way], labels, rows["weight"]) for way in ("predicted", "actual")})
+    variances = (rows["weight"] ** 2 * rows["predicted"] * (1 - rows["predicted"])).groupby(labels).sum()
+    table["standard_error"] = np.sqrt(variances) / (rows["weight"] @ rows["actual"])
+    return table.rename_axis("alternative")
