@@ -1,5 +1,4 @@
 import re
-import shutil
 from importlib import import_module
 from os.path import normpath
 from pathlib import Path
@@ -11,14 +10,12 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup, SoupStrainer
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
-from playwright.sync_api import sync_playwright
 
 from analysis.reporting import figures, overview
 from analysis.site.build import build_site
 
 ROOT = Path(__file__).parents[2]
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1400, "height": 900}
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 INSPECT = r"""() => {
     const all = selector => [...document.querySelectorAll(selector)];
     const box = element => element.getBoundingClientRect();
@@ -44,17 +41,6 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     assert build_site(ROOT, folder / "built") == []
     return (folder / "built").rename(folder / "moved with a space")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    executable = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if executable is None:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=QUIET)
 
 
 @pytest.fixture

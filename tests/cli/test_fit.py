@@ -60,7 +60,7 @@ def test_the_example_gives_back_its_formula(flats):
     importances = flats.importances[["rent", "area", "commute", "light"]]
     np.testing.assert_allclose(importances, [0.3, 0.3, 0.3, 0.1], atol=0.04)
     assert flats.summary["held_out_error"] < 0.3
-    assert re.search(r"Most of all .*lower rent \(", flats.report) and "lower area (" not in flats.report
+    assert re.search(r"Most of all, .*lower rent \(", flats.report) and "lower area (" not in flats.report
 
 
 def test_a_prediction_is_the_summarys_line_of_the_models_score(flats, survey):

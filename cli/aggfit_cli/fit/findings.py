@@ -46,6 +46,10 @@ class Findings:
         return [choice for choice in self.plan.choices if isinstance(choice, Doubt)]
 
     @property
+    def by_influence(self) -> pd.DataFrame:
+        return self.importances.sort_values("influence", ascending=False, kind="stable")
+
+    @property
     def ladder(self) -> pd.DataFrame:
         """Each rung's held-out `error`. `low` and `high` bound its gain over the rung before."""
         return gains({rung: trial.errors for rung, trial in self.selection.trials.items()}, CONFIDENCE)

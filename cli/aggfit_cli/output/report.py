@@ -11,7 +11,8 @@ from aggfit_cli.advice import Doubt
 from aggfit_cli.fit import certainty
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.fit.ladder import CONFIDENCE
-from aggfit_cli.output import sentences
+from aggfit_cli.output import headlines, sentences
+from aggfit_cli.output.compare import page_data
 from aggfit_cli.plan.constraints import in_words
 
 _MOST_POINTS = 600
@@ -39,12 +40,15 @@ def report_html(findings: Findings, files: dict[str, str]) -> str:
     )
     environment.filters["number"] = sentences.number
     environment.filters["percent"] = lambda share: f"{share:z.0%}"
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     plan = findings.plan
     with quiet_about_range():
         return environment.get_template("report.html").render(
             found=findings,
             plan=plan,
             say=sentences,
+            headlines=headlines,
+            page=page_data(findings),
             criteria={criterion.name: criterion for criterion in plan.criteria},
             filled=plan.table.notna().mean(),
             panels=_panels(findings),
@@ -78,7 +82,7 @@ def _panels(findings: Findings) -> list[Panel]:
         return []
     curves = getattr(findings.formula.model, "curves", None)
     panels = []
-    for name in findings.importances.index.intersection(findings.formula.used, sort=False):
+    for name in findings.by_influence.index.intersection(findings.formula.used, sort=False):
         place = scaler.criteria_.index(name)
         words = scaler.levels_.get(name)
         steps = scaler.best_[place] - scaler.worst_[place]

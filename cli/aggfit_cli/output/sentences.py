@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from aggfit import StableMean
 from aggfit.scaling.words import spelling
 from aggfit_cli.advice import Doubt
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.fit.ladder import CONFIDENCE
 from aggfit_cli.fit.testing import Trial
+from aggfit_cli.output.headlines import what_was_found
 
 _MODELS = {
     "equal weights": "a sum with equal weights",
@@ -19,7 +19,6 @@ _MODELS = {
     "ranker": "a Choquet integral fitted to the order of the rows",
     "classifier": "a Choquet integral fitted to the classes",
 }
-_SAME_IMPORTANCE = 0.005
 _MOST_DECIMALS = 12
 """Past these, an exact fit shows only rounding."""
 
@@ -63,21 +62,15 @@ def best_end(findings: Findings) -> str:
     return f"Best is {target.name} = {most}, as in {best}. Worst is {least}, as in {worst}."
 
 
-def what_counts(findings: Findings) -> str:
-    values = findings.importances["importance"]
-    if findings.formula.nothing_learned:
-        return "No formula was found. The weights are a placeholder, not a finding."
-    if np.ptp(values) < _SAME_IMPORTANCE:
-        return f"All criteria count the same, {values.mean():.1%} each."
-    lower = {c.name for c in findings.plan.criteria if c.direction == "lower" and not c.words}
-    first = [f"{'lower ' * (name in lower)}{name} ({value:.0%})" for name, value in values.head(3).items()]
-    return f"Most of all {', '.join(first)}."
-
-
 def quality(findings: Findings) -> list[str]:
     trial = findings.held_out
     if trial is None:
         return ["Too few rows differ in the target to test the model on held-out rows."]
+    if tested := findings.calibration:
+        return [
+            f"In questions that it had not seen, its favourite was chosen {tested.right:.1%} of the time. "
+            f"A blind guess gets {tested.guessed_right:.1%}."
+        ]
     sentences = []
     if (confusion := findings.confusion) is not None:
         counts = confusion.to_numpy()
@@ -86,15 +79,19 @@ def quality(findings: Findings) -> list[str]:
         places = np.arange(len(counts))
         distance = (counts * abs(places[:, None] - places)).sum() / counts.sum()
         sentences.append(
-            f"It puts {right:.1%} of held-out rows in the right class; the commonest has {commonest:.1%}."
+            f"It puts {right:.1%} of held-out rows (ones that it had not seen) in the right class. "
+            f"Always naming the commonest gets {commonest:.1%}."
             + (f" On average it is {distance:.2f} classes off." if len(counts) > 2 else "")
         )
     elif not trial.errors.of_pairs:
         sentences.append(
-            f"Held-out predictions are off by {number(trial.in_value.mean)} on average; "
-            f"guessing the median is off by {number(findings.median_error or 0)}."
+            f"On rows that it had not seen, its prediction of {findings.plan.target.name} is off by "
+            f"{number(trial.in_value.mean)} on average. "
+            f"Always guessing the middle value is off by {number(findings.median_error or 0)}."
         )
-    return [*sentences, f"It puts {trial.in_order.mean:.1%} of held-out pairs out of order; a coin gets 50%."]
+    rows = "such rows" if sentences else "rows that it had not seen"
+    picks = f"Given two {rows}, it picks the better {1 - trial.in_order.mean:.1%} of the time."
+    return [*sentences, f"{picks} A coin gets 50%."]
 
 
 def verdict(findings: Findings) -> str:
@@ -149,20 +146,6 @@ def formula(findings: Findings) -> str:
     return f"score = {findings.formula.model.formula}"
 
 
-def lead_of_the_best(findings: Findings) -> tuple[str, dict[str, float]]:
-    """Why the best row beats a middling one: a sentence, and each term's part in the lead."""
-    plan = findings.plan
-    model = findings.formula.model
-    order = findings.formula.score(plan.table).dropna().sort_values(ascending=False, kind="stable").index
-    best = order[0]
-    middle = order[len(order) // 2]
-    parts = model.explain(plan.table.loc[[best]], plan.table.loc[[middle]])
-    names = parts.index if isinstance(model, StableMean) else map(model.term_name, parts.index)
-    unit = "score" if plan.settings.generator == "arithmetic" else "g(score), where g is the generator"
-    lead = f"The best, {plan.names[best]}, leads a middling one, {plan.names[middle]}, by {parts.sum():.3f}"
-    return f"{lead} in {unit}.", dict(zip(names, parts, strict=True))
-
-
 def overview(findings: Findings) -> str:
     """For a terminal: the doubts, and then the answer."""
     plan = findings.plan
@@ -170,12 +153,14 @@ def overview(findings: Findings) -> str:
     lines = ["Check first:", *(f"  - {doubt}" for doubt in findings.doubts), ""] if findings.doubts else []
     lines += [model(findings), best_end(findings)]
     lines += [*quality(findings), verdict(findings).partition(". ")[0].rstrip(".") + ".", ""]
+    lines += [*what_was_found(findings), ""]
 
-    lines.append("What counts:")
+    lines.append("What counts in these rows (influence), and in the formula (importance):")
     width = max(map(len, criteria))
-    for name, value in findings.importances["importance"].items():
+    for name, row in findings.by_influence.iterrows():
         criterion = criteria[name]
-        lines.append(f"  {name:<{width}} {value:z6.1%}  {criterion.meaning} ({criterion.basis})")
+        shares = f"{row['influence']:z6.1%} {row['importance']:z6.1%}"
+        lines.append(f"  {name:<{width}} {shares}  {criterion.meaning} ({criterion.basis})")
 
     told = [
         choice for choice in plan.choices if not isinstance(choice, Doubt) and choice.subject not in criteria
