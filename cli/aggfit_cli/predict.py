@@ -84,7 +84,8 @@ def predict(saved: Saved, data: Path, flags: Given) -> pd.DataFrame:
     for remark in source.remarks:
         _warn(remark.reason)
     if saved.settings.get("group") and groups is None:
-        _warn(f"There is no column {saved.settings['group']!r}, so all rows are ranked together.")
+        as_one = "" if formula.sharpness is None else ", as one question"
+        _warn(f"There is no column {saved.settings['group']!r}, so all rows are ranked together{as_one}.")
     for note, rows in remarks.groupby(remarks, sort=False):
         _warn(f"{in_rows(rows.index).capitalize()}: {note}.")
     if unscored := added["prediction"].isna().sum():

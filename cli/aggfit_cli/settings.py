@@ -20,6 +20,8 @@ RUNGS = ("equal weights", "weighted sum", "curves", "interactions")
 """The ladder of models, simplest first."""
 READING = ("sheet", "header_row", "separator", "decimal", "encoding", "missing", "text")
 """The settings that go straight to `read_table`."""
+GUESSED = "guessed"
+"""In a written file, this table repeats the entries that the command chose."""
 _NAMES = ('([^"]*): ', "(.*?):", "(.*?)=")
 """Where a column's name ends, likeliest first. "Q1: price" and 8:00 hold colons too."""
 
@@ -119,6 +121,9 @@ def check(given: Mapping[str, Any]) -> None:
     if not isinstance(given, Mapping):
         raise ValueError(f'settings must be a dict, such as {{"ignore": ["notes"]}}, not {given!r}.')
     for key, value in given.items():
+        if key == GUESSED and isinstance(value, Mapping) and GUESSED not in value:
+            check(value)
+            continue
         require_known("setting", key, list(ABOUT))
         form = ABOUT[key]["form"]
         fits = type(value) in form.types
@@ -148,7 +153,9 @@ def read_settings(path: Path) -> Given:
         given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         check(given)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"{path} is not TOML in UTF-8: {error}.") from None
+        is_repeated = re.match("Cannot (overwrite|declare)", str(error))
+        hint = " That setting is in the file already, so edit it there." if is_repeated else ""
+        raise ValueError(f"{path} is not TOML in UTF-8: {error}.{hint}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     if given.get("pairs"):
@@ -184,10 +191,12 @@ def split(text: str) -> list[str]:
 
 def _by_column(key: str, text: str) -> dict[str, list[str]]:
     """Read "size: small, big; safety: low, high"."""
-    entries = {}
+    entries: dict[str, list[str]] = {}
     for part in filter(str.strip, re.findall(r'(?:"[^"]*"|[^;])+', text)):
         found = next(filter(None, (re.match(pattern, part, re.S) for pattern in _NAMES)), None)
         if not found:
             raise ValueError(f"Write --{FLAGS[key]} 'column: a, b; column: c, d', not {part.strip()!r}.")
-        entries[found[1].strip()] = split(part[found.end() :])
+        name = found[1].strip()
+        earlier = entries.get(name, []) if key == "gap_codes" else []
+        entries[name] = earlier + [item for item in split(part[found.end() :]) if item not in earlier]
     return entries

@@ -11,7 +11,7 @@ from aggfit_cli.advice import Doubt
 from aggfit_cli.fit.models import Recipe, fit
 from aggfit_cli.fit.testing import Tester as FoldTester
 from aggfit_cli.fit.work import Work
-from aggfit_cli.output.files import _as_given
+from aggfit_cli.output.settings_file import as_given
 from aggfit_cli.plan import make_plan
 
 INPUTS = Path(__file__).with_name("inputs")
@@ -62,7 +62,7 @@ def test_the_right_weights_and_the_same_from_the_written_settings(name, settings
     plan = planned(name, **settings)
     assert list(shares(plan).values()) == pytest.approx(expected, abs=2)
     assert re.search(doubt, doubts(plan))
-    again = planned(name, **_as_given(plan.settings))
+    again = planned(name, **as_given(plan.settings))
     pd.testing.assert_frame_equal(again.lessons, plan.lessons)
     assert (again.settings, doubts(again)) == (plan.settings, "")
 

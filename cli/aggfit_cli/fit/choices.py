@@ -85,13 +85,19 @@ def calibrate(plan: Plan, held_out: Trial | None, folds: pd.Series) -> Calibrati
     )
 
 
+def foresees_better(plan: Plan, first: Trial, second: Trial, folds: pd.Series) -> bool:
+    """By the log-likelihood, which weighs how sure each was. False unless the lessons are choices."""
+    one, other = (calibrate(plan, trial, folds) for trial in (first, second))
+    return bool(one and other and one.log_likelihood > other.log_likelihood)
+
+
 def missed_shares(plan: Plan, calibration: Calibration | None) -> list[Choice]:
     """People may favour the first alternative, or the left one, whatever it offers."""
     if calibration is None or (name := calibration.label) is None:
         return []
     table = calibration.shares
     misses = (table["actual"] - table["predicted"]) / table["standard_error"]
-    if name in (*plan.table, *plan.said.ignore) or not misses.max() > _CLEAR_MISS:
+    if name in plan.table or not misses.max() > _CLEAR_MISS:
         return []
     label = misses.idxmax()
     decision = "{} is chosen in {actual:.0%} of questions, but the model expects {predicted:.0%}"

@@ -11,6 +11,7 @@ from aggfit.evaluation.heldout import Errors
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.fit import certainty
 from aggfit_cli.fit.choices import Calibration, calibrate, missed_shares
+from aggfit_cli.fit.classes import never_predicted
 from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named, terms_offered
 from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.testing import Tester, Trial
@@ -96,7 +97,8 @@ def examine(plan: Plan, work: Work) -> Findings:
         plan.settings, model=selection.rung, terms=terms_offered(plan.settings), gaps=gaps, top=top, unit=unit
     )
     cautions = _cautions(plan, recipe, formula, tester, trials.get("as chosen"))
-    choices = [*cautions, *missed_shares(plan, calibration), *plan.choices, *selection.choices]
+    cautions += missed_shares(plan, calibration)
+    choices = [*cautions, *plan.choices, *never_predicted(plan, formula), *selection.choices]
     return Findings(
         plan=replace(plan, settings=settings, choices=choices),
         selection=selection,

@@ -7,6 +7,7 @@ from aggfit.choquet.estimators.comparison import Comparison, judge
 from aggfit.choquet.learners.table import LEARNERS
 from aggfit.means.generators import as_generator
 from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.fit.choices import foresees_better
 from aggfit_cli.fit.models import Recipe
 from aggfit_cli.fit.testing import Tester, Trial
 from aggfit_cli.plan import Plan
@@ -56,6 +57,11 @@ def climb(plan: Plan, tester: Tester) -> Selection:
         )
 
     supported = _simplest_supported(allowed, trials, comparison)
+    # Pairs hardly test the weights' sizes, on which probabilities and trade-offs rest.
+    if supported == RUNGS[0] and foresees_better(
+        plan, trials[RUNGS[1]], trials[RUNGS[0]], tester.fold_numbers
+    ):
+        supported = _simplest_supported(allowed[1:], trials, comparison)
     rung = settings.model or supported
     if rung != supported:
         reason = f"You said so, but held-out rows support another: {flag('model', supported)}"

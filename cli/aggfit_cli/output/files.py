@@ -6,22 +6,21 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from textwrap import wrap
 from typing import Any
 
 import pandas as pd
-import tomli_w
 
 from aggfit.core.atomic import write_text
 from aggfit_cli.fit.choices import Calibration
+from aggfit_cli.fit.classes import bands
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.output import sentences, tables
 from aggfit_cli.output.folder import prepare, replacing_all
 from aggfit_cli.output.report import report_html
 from aggfit_cli.output.saved import Saved, ranges_of
+from aggfit_cli.output.settings_file import as_given, settings_toml
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.offers import NOT_AVAILABLE
-from aggfit_cli.settings import Given, Settings
 from aggfit_cli.spreadsheet import write_workbook
 
 FILES = {
@@ -53,7 +52,7 @@ def write_outputs(findings: Findings, folder: Path, *, tell: Callable[[str], Non
     importances = findings.importances.reset_index()
     texts = {
         "report.html": report_html(findings, FILES),
-        "settings.toml": settings_toml(findings),
+        "settings.toml": settings_toml(findings.plan),
         "predictions.csv": tables.spreadsheet_csv(predictions(findings)),
         "ranking.csv": tables.spreadsheet_csv(ranking(findings)),
         "held_out.csv": tables.spreadsheet_csv(held_out(findings)),
@@ -61,7 +60,9 @@ def write_outputs(findings: Findings, folder: Path, *, tell: Callable[[str], Non
         "importances.tex": tables.latex_table(importances),
         "summary.json": json.dumps(summary(findings), indent=1, ensure_ascii=False) + "\n",
     }
-    saved = Saved.of(findings.formula, findings.plan, findings.calibration and findings.calibration.label)
+    saved = Saved.of(
+        findings.formula, findings.plan, findings.calibration.label if findings.calibration else None
+    )
     with replacing_all(folder, FILES, tell) as new:
         for name, text in texts.items():
             write_text(new / name, text)
@@ -145,19 +146,11 @@ def summary(findings: Findings) -> dict[str, Any]:
         "ranges": ranges_of(plan),
         "choices": [asdict(choice) for choice in plan.choices],
         "cautions": list(map(str, findings.doubts)),
-        "settings": _as_given(plan.settings),
+        "settings": as_given(plan.settings),
         "model_is_whole": True,  # so no model of an earlier release may take its units from here
         "probabilities": findings.calibration and _calibration(findings.calibration),
+        "classes": findings.formula.classes and _records(bands(plan, findings.formula)),
     }
-
-
-def settings_toml(findings: Findings) -> str:
-    """The doubts come along as comments, since a run with these settings takes each as settled."""
-    again = "Every choice of this fit. Edit it, and run again with: --settings settings.toml"
-    notes = [again, *(f"Check {doubt}" for doubt in findings.doubts)]
-    printable = ("".join(sign if sign.isprintable() else " " for sign in note) for note in notes)
-    lines = [line for note in printable for line in wrap(note, 108, subsequent_indent="  ")]
-    return "".join(f"# {line}\n" for line in lines) + "\n" + tomli_w.dumps(_as_given(findings.plan.settings))
 
 
 def _write_workbook(saved: Saved, plan: Plan, path: Path) -> None:
@@ -171,16 +164,6 @@ def _write_workbook(saved: Saved, plan: Plan, path: Path) -> None:
         scale=formula.scale,
         spellings={name: saved.spellings(name) for name in formula.used},
     )
-
-
-def _as_given(settings: Settings) -> Given:
-    """Without those that say nothing. An empty `same_scale` does say something."""
-    usual = asdict(Settings())
-    return {
-        key: value
-        for key, value in asdict(settings).items()
-        if value != usual[key] and (value not in ([], None) or key == "same_scale")
-    }
 
 
 def _calibration(calibration: Calibration) -> dict[str, Any]:

@@ -49,8 +49,9 @@ class Saved:
         }
         settings["use"] = [name for name in given.use if name in plan.table]
         settings["weight"] = label and given.weight  # for the shares
-        if given.layout == "questions":
-            label = str(plan.as_read.columns[1])
+        if given.layout == "questions":  # new rows may come in the other layout
+            question, label = map(str, plan.as_read.columns[:2])
+            settings |= {"group": question, "respondent": given.respondent}
         return cls(formula, {key: value for key, value in settings.items() if value}, ranges_of(plan), label)
 
     def save(self, path: Path) -> None:

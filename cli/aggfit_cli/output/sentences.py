@@ -4,6 +4,7 @@ import numpy as np
 
 from aggfit.scaling.words import spelling
 from aggfit_cli.advice import Doubt
+from aggfit_cli.fit.classes import cut_offs_in_words
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.fit.ladder import CONFIDENCE
 from aggfit_cli.fit.testing import Trial
@@ -135,7 +136,7 @@ def from_score_to_target(findings: Findings) -> str:
     if findings.selection.recipe.family == "ranker":
         return f"The score orders the rows, with the best highest. It is not in the units of {target.name}."
     if formula.classes:
-        return formula.classes.describe()
+        return cut_offs_in_words(findings.plan, formula)
     sign = "−" if formula.scale < 0 else "+"
     intercept = round(formula.intercept, _MOST_DECIMALS)
     line = f"Predicted {target.name} = {intercept:z.6g} {sign} {abs(formula.scale):.6g} × score."

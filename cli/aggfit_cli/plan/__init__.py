@@ -23,11 +23,12 @@ from aggfit_cli.plan.criteria import (
     with_shared_scale,
 )
 from aggfit_cli.plan.effects import Effects
+from aggfit_cli.plan.guesses import without_guesses
 from aggfit_cli.plan.lessons import from_pairs, from_target, usable
 from aggfit_cli.plan.offers import looks_like_offers
 from aggfit_cli.plan.overlaps import with_overlaps
 from aggfit_cli.plan.roles import is_described, second_outcomes, why_left_out
-from aggfit_cli.plan.source import Source, read, with_cells_of
+from aggfit_cli.plan.source import Source, read, with_cells_of, with_spellings_of
 from aggfit_cli.plan.target import Target
 from aggfit_cli.plan.weights import looks_like_weights
 from aggfit_cli.plan.words import odd_one_out, respelled
@@ -91,6 +92,8 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
     flags = flags or {}
     check(given)
     check(flags)
+    given = without_guesses(given, flags)
+    flags = with_spellings_of(given, flags)
     source = read(Path(data), given | flags)
     try:
         return _plan_of(source, Path(data), given, flags)
@@ -109,6 +112,10 @@ def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
 
     table = _criteria_table(as_read.drop(columns=reserved), lessons, settings, choices)
     choices += _other_roles(as_read.drop(columns=reserved), table, lessons, target, settings)
+    for name in reserved:
+        if name != target.name and is_described(name, settings):
+            reason = "It has another role, so what you said of it as a criterion has no effect."
+            choices.append(Doubt(name, "no criterion", reason))
     table, settings = cells.without_codes(table.loc[offered], settings, choices)
     lessons = usable(lessons, table, target, choices)
     criteria = [as_described(column, lessons["row"], settings) for _, column in table.items()]
@@ -142,6 +149,7 @@ def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
     criteria, directions = with_directions(criteria, effects, can_peak)
     choices += [*_cautions(plan), *directions, *on_one_scale]
     criteria, choices = with_overlaps(criteria, choices, effects, lessons.get("group"), settings)
+    choices = [cells.keeping_codes(choice, settings.gap_codes.get(choice.subject, ())) for choice in choices]
     plan = replace(plan, criteria=criteria, choices=choices)
     return replace(plan, settings=_with_choices(plan, source, reserved))
 
@@ -152,9 +160,9 @@ def _criteria_table(
     left_out = []
     for name, column in table.items():
         # A code for a gap must not hide that the other values are years, or all the same.
-        codes = [] if name in settings.use else settings.gap_codes.get(name) or cells.find_codes(column)[0]
-        if why := why_left_out(cells.without(column, codes), lessons, settings):
-            left_out.append(why)
+        found = [] if name in (*settings.use, *settings.gap_codes) else cells.find_codes(column)[0]
+        if why := why_left_out(cells.without(column, settings.gap_codes.get(name, found)), lessons, settings):
+            left_out.append(cells.keeping_codes(why, found))
     table = table.drop(columns=[why.subject for why in left_out])
     if table.shape[1] < 2:
         reasons = " ".join(f"{why}".rstrip(".") + "." for why in left_out)
@@ -250,13 +258,18 @@ def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> Settings:
     """The settings that would give this plan with nothing left to guess."""
     target = plan.target
     chosen: Given = asdict(plan.settings) | {key: [] for key in SETTING_OF.values()} | {"levels": {}}
+    # What the user said stays as they said it, so that they can find it and change it.
+    turned = {*plan.said.lower_is_better, *plan.said.higher_is_better} - set(plan.said.levels)
     for criterion in plan.criteria:
-        has_levels = criterion.words and criterion.direction != "unordered"
+        has_levels = criterion.words and criterion.direction != "unordered" and criterion.name not in turned
         if has_levels:
             chosen["levels"][criterion.name] = criterion.worst_first
         if not has_levels or criterion.direction == "peaked":
             chosen[SETTING_OF[criterion.direction]].append(criterion.name)
-    if target.words or target.answers:
+    if target.words and target.name in turned:
+        is_lower = target.name in plan.said.lower_is_better
+        chosen["lower_is_better" if is_lower else "higher_is_better"].append(target.name)
+    elif target.words or target.answers:
         chosen["levels"][target.name] = target.words or target.answers
     elif chosen["layout"] == "alternatives" and not chosen["pairs"]:
         chosen["lower_is_better" if target.sign < 0 else "higher_is_better"].append(target.name)

@@ -102,17 +102,15 @@ def without_codes(
     table = table.copy()
     found: dict[str, Sequence] = {}
     for name in table:
-        if name in settings.use:
-            continue
         codes = settings.gap_codes.get(name)
         if codes is not None:
             choices.append(Choice(name, f"{some(codes) or 'nothing'} is read as a gap", "You said so."))
-        elif name not in (*settings.levels, *settings.unordered):
+        elif name not in (*settings.use, *settings.levels, *settings.unordered):
             codes, doubts = find_codes(table[name], is_target=name == settings.target)
             found |= {name: codes} if codes else {}
             choices += doubts
         table[name] = without(table[name], codes or [])
-        choices += [] if name in settings.unordered else _far_cells(table[name])
+        choices += [] if name in (*settings.use, *settings.unordered) else _far_cells(table[name])
     return table, replace(settings, gap_codes={**settings.gap_codes, **found})
 
 
@@ -131,6 +129,16 @@ def find_codes(column: pd.Series, *, is_target: bool = False) -> tuple[list, lis
     rows = column.index[column.notna() & without(column, codes).isna()]
     decision = f"{some(codes, 12)} is read as a gap, in {in_rows(rows)}"
     return codes, [Doubt(name, decision, f"{why} If it is a real value: {flag('use', name)}")]
+
+
+def keeping_codes(choice: Choice, codes: Sequence[object]) -> Choice:
+    """Using a column, or naming a code of it, ends the search for codes. So the advice names those found."""
+    if not codes or " is read as " in choice.decision:
+        return choice
+    name = choice.subject
+    found = flag("gap_codes", *codes, column=name)
+    own = "|".join(map(re.escape, (flag("use", name), flag("gap_codes", column=name).removesuffix("'"))))
+    return replace(choice, reason=re.sub(own, lambda advice: f"{found} {advice[0]}", choice.reason))
 
 
 def _far_cells(column: pd.Series) -> list[Choice]:

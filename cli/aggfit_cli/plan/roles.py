@@ -8,6 +8,7 @@ from pandas.api.types import is_numeric_dtype
 
 from aggfit_cli.advice import Choice, Doubt, flag
 from aggfit_cli.plan.alternatives import only_numbers_them
+from aggfit_cli.plan.source import DESCRIBING
 from aggfit_cli.plan.target import is_named_like_a_rank, is_whole, spaced
 from aggfit_cli.plan.words import known_order, respelled, standard_scale
 from aggfit_cli.settings import Settings
@@ -61,11 +62,7 @@ def why_left_out(column: pd.Series, lessons: pd.DataFrame, settings: Settings) -
 
 def is_described(name: str, settings: Settings) -> bool:
     """Whether the user has spoken of this column as a criterion."""
-    described = (
-        *(settings.use, settings.levels, settings.bounds, settings.unordered, settings.peaked),
-        *(settings.lower_is_better, settings.higher_is_better),
-    )
-    return any(name in names for names in described)
+    return any(name in getattr(settings, key) for key in DESCRIBING)
 
 
 def second_outcomes(numbers: pd.DataFrame, y: pd.Series) -> dict[str, float]:

@@ -13,12 +13,15 @@ from aggfit import read_table
 from aggfit.core.inputs import suggestion
 from aggfit_cli.advice import Choice, Doubt, in_flags
 from aggfit_cli.plan.words import folded
-from aggfit_cli.settings import ABOUT, BY_COLUMN, COLUMN, COLUMNS, READING, Given, Settings, split
+from aggfit_cli.settings import ABOUT, BY_COLUMN, CELLS, COLUMN, COLUMNS, READING, Given, Settings, split
 
 _DIRECTIONS = ("lower_is_better", "higher_is_better", "peaked", "unordered")
+_ROLES = ("group", "respondent", "weight", "available")
+DESCRIBING = (*_DIRECTIONS, "use", "levels", "bounds")
+"""The settings that speak of a column as a criterion."""
 _CLASHES = {
     "target": ("ignore", "group", "respondent", "weight", "available", "peaked", "unordered"),
-    "use": ("ignore", "group", "gap_codes"),
+    "use": ("ignore", "group"),
     "lower_is_better": ("higher_is_better", "peaked", "unordered", "levels"),
     "higher_is_better": ("peaked", "unordered"),
     "unordered": ("peaked", "levels", "bounds"),
@@ -107,22 +110,47 @@ def require_column(setting: str, name: object, columns: Iterable[str]) -> str:
 
 def settings_for(columns: list[str], given: Given, flags: Given) -> Settings:
     """With the table's own spelling of each column. What a flag says of a column wins over the file."""
-    kept = {key: value for key, value in given.items() if key not in flags or isinstance(value, dict)}
-    given = _respelled(kept, columns)
     flags = _respelled(flags, columns)
+    kept = {key: value for key, value in given.items() if key not in flags or _adds(key, flags[key])}
+    given = _respelled(kept, columns)
     for key, value in flags.items():
         rivals = {*_CLASHES.get(key, ()), *(other for other in _CLASHES if key in _CLASHES[other])}
         if key in (*_DIRECTIONS, "levels"):
             rivals |= {"ignore", "levels"} - {key}
+        if key in _ROLES:
+            rivals |= set(DESCRIBING)
+        if key == "use":
+            rivals.add("gap_codes")
         for rival in rivals & given.keys():
-            given[rival] = _less(given[rival], _named(value))
-        given[key] = given.get(key, {}) | value if isinstance(value, dict) else value
+            given[rival] = _less(given[rival], _named(value) - _named(flags.get(rival)))
+    for key, value in flags.items():
+        given[key] = _joined(key, given[key], value) if key in given else value
 
     for first, others in _CLASHES.items():
         for second in others:
             for name in sorted(_named(given.get(first)) & _named(given.get(second))):
                 raise ValueError(f"Column {name!r} is in both {first} and {second}. Take it out of one.")
     return Settings(**given)
+
+
+def with_spellings_of(given: Given, flags: Given) -> Given:
+    """The flags, with the file's `missing` and `text` added. Those come before any column is known."""
+    shared = [key for key in flags.keys() & given.keys() if ABOUT[key]["form"] is CELLS and flags[key]]
+    return flags | {key: _joined(key, given[key], flags[key]) for key in shared}
+
+
+def _adds(key: str, value: object) -> bool:
+    """Whether a flag adds to what the file lists. An empty one clears the list."""
+    form = ABOUT[key]["form"]
+    return form is BY_COLUMN or (form is COLUMNS and key != "same_scale" and bool(value))
+
+
+def _joined(key: str, first: Any, second: Any) -> Any:
+    if not isinstance(second, dict):
+        return [*first, *(item for item in second if str(item) not in map(str, first))]
+    if key == "gap_codes":
+        second = {name: codes and _joined(key, first.get(name, ()), codes) for name, codes in second.items()}
+    return first | second
 
 
 def _respelled(given: Given, columns: list[str]) -> Given:

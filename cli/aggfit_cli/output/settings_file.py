@@ -1,0 +1,67 @@
+"""settings.toml, laid out for editing."""
+
+from dataclasses import asdict
+from textwrap import wrap
+
+import tomli_w
+
+from aggfit_cli.advice import Doubt
+from aggfit_cli.plan import Plan
+from aggfit_cli.plan.guesses import guesses
+from aggfit_cli.settings import GUESSED, Given, Settings
+
+_HOW_TO_EDIT = (
+    "Every choice of this fit. Edit it, and run again with: --settings settings.toml. Advice such as "
+    '--lower rent goes here as lower_is_better = ["rent"], and other flags keep their names.'
+)
+_ABOUT_GUESSES = (
+    "These of the entries above were guesses. A run guesses them afresh, unless you changed them above. "
+    "To confirm one, delete it here."
+)
+
+
+def settings_toml(plan: Plan) -> str:
+    """Every choice, and then those of them that were guesses. The doubts come along as comments."""
+    doubts = [choice for choice in plan.choices if isinstance(choice, Doubt)]
+    written = as_given(plan.settings)
+    constraints = {"constraints": written.pop("constraints")} if plan.constraints else {}
+    parts = [
+        _comments([_HOW_TO_EDIT, *(f"Check {doubt}" for doubt in doubts)]),
+        _dotted(written),
+        _comments([_ABOUT_GUESSES]) + _dotted({GUESSED: guesses(written, plan.said)}),
+        tomli_w.dumps(constraints),
+    ]
+    return "\n".join(filter(None, parts))
+
+
+def as_given(settings: Settings) -> Given:
+    """Without those that say nothing. An empty `same_scale` does say something."""
+    usual = asdict(Settings())
+    return {
+        key: value
+        for key, value in asdict(settings).items()
+        if value != usual[key] and (value not in ([], None) or key == "same_scale")
+    }
+
+
+def _comments(notes: list[str]) -> str:
+    printable = ("".join(sign if sign.isprintable() else " " for sign in note) for note in notes)
+    return "".join(f"# {line}\n" for note in printable for line in wrap(note, 108, subsequent_indent="  "))
+
+
+def _dotted(settings: Given, start: str = "") -> str:
+    """With no [heading], which would swallow a line that someone adds at the end."""
+    lines = []
+    for key, value in settings.items():
+        name = start + tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
+        if isinstance(value, dict):
+            lines.append(_dotted(value, f"{name}."))
+        elif isinstance(value, list | tuple):
+            lines.append(f"{name} = [{', '.join(map(_in_toml, value))}]\n")
+        else:
+            lines.append(f"{name} = {_in_toml(value)}\n")
+    return "".join(lines)
+
+
+def _in_toml(value: object) -> str:
+    return tomli_w.dumps({"x": value}).removeprefix("x = ").rstrip()

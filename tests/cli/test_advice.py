@@ -1,0 +1,208 @@
+"""Each kind of advice is taken from the command's own words, and followed by flag and by file."""
+
+import re
+import shlex
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tomli_w
+
+from aggfit_cli.__main__ import parser
+from aggfit_cli.advice import Doubt
+from aggfit_cli.output.settings_file import settings_toml
+from aggfit_cli.plan import make_plan
+from aggfit_cli.settings import FLAGS, from_flag
+from tests.cli.choice_tables import as_questions, journeys
+
+INPUTS = Path(__file__).with_name("inputs")
+
+
+def messy():
+    """A table with a column for most of what the command has to guess."""
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.random((120, 5)).round(3), columns=["a", "b", "hill", "noise", "sparse"])
+    rows["light"] = rng.choice(["poor", "fair", "good"], 120)
+    rows["colour"] = rng.choice(["red", "green", "blue"], 120)
+    rows["year"] = rng.integers(1990, 2020, 120)
+    rows["judge"] = np.arange(120) % 12
+    rows["flat"] = [f"Flat {row % 60}" for row in rows.index]
+    rows["y"] = 2 * rows["a"] + rows["b"] - 3 * abs(rows["hill"] - 0.5) + rng.normal(0, 0.1, 120)
+    rows["y"] += rows["light"].map({"poor": 0, "fair": 0.3, "good": 0.6})
+    rows.loc[:79, "sparse"] = np.nan
+    rows.loc[[1, 2, 100], ["b", "year", "sparse"]] = -99
+    rows.loc[5, "b"] = 40
+    return rows
+
+
+def numbered():
+    return as_questions(journeys(60, 0).assign(alternative=list("ABCD") * 60))
+
+
+@pytest.fixture(scope="module")
+def first_plan(tmp_path_factory):
+    made = {
+        "messy": messy,
+        "numbered": numbered,
+        "ranks": lambda: messy().assign(y=lambda rows: rows["y"].rank(ascending=False)),
+        "ratings": lambda: messy()[["a", "noise", "y"]].round(1),
+    }
+    folder = tmp_path_factory.mktemp("tables")
+    for name, make in made.items():
+        make().to_csv(folder / f"{name}.csv", index=False)
+    paths = {path.stem: path for path in (*INPUTS.iterdir(), *folder.iterdir())}
+    return cache(lambda name, target: make_plan(paths[name], {"target": target}))
+
+
+def flags_of(typed):
+    parsed = vars(parser().parse_args(["fit", "table", *shlex.split(typed)]))
+    return {key: from_flag(key, values) for key, values in parsed.items() if key in FLAGS and values}
+
+
+def edited(text, flags):
+    """As a person would: they add to what is there, and take nothing out."""
+    settings = tomllib.loads(text)
+    for key, value in flags.items():
+        if isinstance(value, dict):
+            settings[key] = settings.get(key, {}) | value
+        elif isinstance(value, list):
+            settings[key] = [*settings.get(key, []), *value] if any(value) else []
+        else:
+            settings[key] = value
+    return tomllib.loads(tomli_w.dumps(settings))
+
+
+def meaning(name):
+    return lambda plan: next((c.meaning for c in plan.criteria if c.name == name), None)
+
+
+def gaps(name):
+    return lambda plan: plan.table[name].isna().sum() if name in plan.table else None
+
+
+def lessons(column):
+    return lambda plan: column in plan.lessons
+
+
+ADVICE = [
+    ("messy", "y", "--lower a", meaning("a"), "lower is better"),
+    ("messy", "y", "--lower light", meaning("light"), "good < fair < poor"),
+    ("messy", "y", "--higher hill", meaning("hill"), "higher is better"),
+    ("messy", "y", "--higher noise", lambda plan: plan.criteria[3].basis, "given"),
+    ("messy", "y", "--lower noise", lambda plan: plan.criteria[3].basis, "given"),
+    ("ratings", "y", "--unordered noise", meaning("noise"), "no order"),
+    ("messy", "y", "--unordered flat", meaning("flat"), "no order"),
+    ("messy", "y", "--ignore sparse", meaning("sparse"), None),
+    ("messy", "y", "--gap-codes 'year: -99' --use year", gaps("year"), 3),
+    ("messy", "y", "--use b", gaps("b"), 0),
+    ("messy", "y", "--gap-codes 'b: -99' --gap-codes 'b: 40'", gaps("b"), 4),
+    ("messy", "y", "--respondent judge", lessons("respondent"), True),
+    ("messy", "y", "--lower y", lambda plan: plan.target.sign, -1),
+    ("ranks", "y", "--higher y", lambda plan: plan.target.sign, 1),
+    ("ratings", "y", "--same-scale ''", lambda plan: plan.criteria[0].shared, None),
+    ("numbered", "choice", "--unordered alternative", meaning("alternative"), "no order"),
+    ("counts", "satisfaction", "--weight Freq", lessons("weight"), True),
+    ("avail_long", "chosen", "--group question", lessons("group"), True),
+    ("avail_long", "chosen", "--available avail", lambda plan: "avail" in plan.table, False),
+    ("zero_based_wide", "choice", "--levels 'choice: 1, 0'", meaning("price"), "higher is better"),
+    ("zero_based_wide", "choice", "--layout alternatives", lambda plan: "price1" in plan.table, True),
+    ("pounds_in_windows_1252", "rating", "--encoding NAME", lambda plan: plan.settings.encoding, "latin-1"),
+]
+
+
+@pytest.mark.parametrize(("name", "target", "advice", "look", "expected"), ADVICE, ids=[a[2] for a in ADVICE])
+def test_advice_does_what_it_says(first_plan, name, target, advice, look, expected):
+    first = first_plan(name, target)
+    path = first.source
+    assert any(advice in choice.reason for choice in first.choices)
+    assert look(first) != expected
+
+    flags = flags_of(advice.replace("NAME", "latin-1"))
+    written = settings_toml(first)
+    alone = make_plan(path, {"target": target}, flags)
+    assert look(alone) == expected
+    for given, typed in (
+        (tomllib.loads(written), flags),
+        (edited(written, flags), {}),
+        (tomllib.loads(settings_toml(alone)), {}),
+    ):
+        again = make_plan(path, given, typed)
+        assert (again.criteria, again.choices) == (alone.criteria, alone.choices)
+        pd.testing.assert_frame_equal(again.table, alone.table)
+        pd.testing.assert_frame_equal(again.lessons, alone.lessons)
+
+
+@pytest.fixture
+def rerun(tmp_path):
+    """Plan with the file that another plan wrote."""
+    return lambda plan, typed="": make_plan(plan.source, tomllib.loads(settings_toml(plan)), flags_of(typed))
+
+
+def test_a_rerun_keeps_its_doubts_and_puts_no_guess_in_the_users_mouth(plan_of, rerun):
+    first = plan_of(messy(), higher_is_better=["a"])
+    again = rerun(rerun(first))
+    assert again.choices == first.choices
+    assert sum(isinstance(choice, Doubt) for choice in again.choices) > 5
+    assert [choice.subject for choice in again.choices if "You said" in choice.reason] == ["a"]
+
+
+def test_a_guess_is_confirmed_by_deleting_its_record(plan_of):
+    first = plan_of(messy())
+    given = tomllib.loads(re.sub(r"(?m)^guessed\.peaked.*", "", settings_toml(first)))
+    again = make_plan(first.source, given)
+    hill = [[choice for choice in plan.choices if choice.subject == "hill"] for plan in (first, again)]
+    assert [type(choice) is Doubt for (choice,) in hill] == [True, False]
+
+
+def test_flags_add_to_the_files_lists(plan_of, rerun):
+    plan = plan_of(messy(), ignore=["a"], lower_is_better=["light"], gap_codes={"b": [-99]}, missing=["red"])
+    plan = rerun(rerun(plan, "--ignore noise --lower hill --gap-codes 'b: 40' --missing blue"))
+    assert not {"a", "noise"} & set(plan.table)
+    assert (meaning("light")(plan), meaning("hill")(plan)) == ("good < fair < poor", "lower is better")
+    assert gaps("b")(plan) == 4
+    assert plan.settings.missing == ["red", "blue"]
+    assert {"a", "noise"} & set(rerun(plan, "--use a").table) == {"a"}
+    assert {"a", "noise"} <= set(rerun(plan, "--ignore ''").table)
+
+
+def test_a_line_added_at_the_end_is_a_setting(plan_of):
+    first = plan_of(messy().rename(columns={"light": 'the "light" = é.'}))
+    again = make_plan(first.source, tomllib.loads(settings_toml(first) + 'use = ["year"]\n'))
+    assert set(again.table) == {*first.table, "year"}
+
+
+def test_what_can_have_no_effect_is_said(plan_of):
+    plan = plan_of(messy(), respondent="judge", unordered=["judge"])
+    assert Doubt in [type(c) for c in plan.choices if c.subject == "judge" and "no effect" in c.reason]
+
+
+def test_a_new_setting_can_change_the_model_and_an_edited_model_holds(fitted, table, tmp_path):
+    first = fitted(table, "--target", "y")
+    settings = first.folder / "settings.toml"
+    assert first.summary["model"] == "weighted sum"
+    assert fitted(first.path, "--settings", settings, "--peaked", "c").summary["model"] == "curves"
+
+    text = re.sub(r'(?m)^model = "weighted sum"', 'model = "interactions"', settings.read_text("utf-8"))
+    (tmp_path / "edited.toml").write_text(text, "utf-8")
+    named = fitted(first.path, "--settings", tmp_path / "edited.toml")
+    assert (named.summary["model"], named.summary["settings"]["terms"]) == ("interactions", "both")
+    assert "held-out rows support another: --model 'weighted sum'" in named.told
+
+
+def test_a_guessed_rule_for_gaps_gives_way(fitted, table):
+    first = fitted(table.assign(a=table["a"].mask(table.index % 5 == 0)), "--target", "y")
+    other = re.search(r"To take it: --gaps (\w+)", first.told)[1]
+    again = fitted(first.path, "--settings", first.folder / "settings.toml", "--gaps", other)
+    assert first.summary["settings"]["gaps"] != other == again.summary["settings"]["gaps"]
+    assert not first.predictions["prediction"].equals(again.predictions["prediction"])
+
+
+def test_settings_of_an_earlier_release_give_no_alternative_a_worth(plan_of):
+    stored = {"target": "choice", "layout": "questions", "same_scale": [], "model": "weighted sum", "top": 1}
+    rows = as_questions(journeys(30, 0))
+    assert "alternative" not in plan_of(rows, **stored).table
+    assert "alternative" in plan_of(rows, **stored, unordered=["alternative"]).table
+    assert "alternative" in plan_of(rows, target="choice", layout="questions").table
