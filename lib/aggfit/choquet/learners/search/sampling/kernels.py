@@ -60,6 +60,18 @@ def fill_column_of_products(
 
 
 @compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
+def fill_column_of_means(column: Singles, levels: Levels, step: float, member: Bools, size: int) -> None:
+    """The same for the coalition's mean."""
+    for row in range(len(column)):
+        column[row] = 0
+    for i in range(len(member)):
+        if member[i]:
+            of_worse = levels[i, len(column) :]
+            for row in range(len(column)):
+                column[row] += np.float32(step / size) * np.float32(np.int32(levels[i, row] - of_worse[row]))
+
+
+@compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
 def centre(column: Singles, constant: Singles) -> None:
     """Take out the part along `constant`, whose entries are all ±1, so that no move upsets the intercept."""
     mean = _ZERO

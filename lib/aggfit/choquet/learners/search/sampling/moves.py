@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from aggfit.choquet.learners.search.sampling.prior import log_magnitude
+from aggfit.choquet.capacity.coalitions import MAX, MIN
+from aggfit.choquet.learners.search.sampling.prior import MEAN, log_magnitude
 from aggfit.choquet.learners.search.sampling.state import Chain
 from aggfit.core.arrays import Bools
 from aggfit.core.compiled import compiled
@@ -14,6 +15,8 @@ from aggfit.core.compiled import compiled
 _POSITIVE_BIRTHS = 0.7
 _SMALL_BIRTH = 0.15
 """Half the new masses are this much smaller, since a model that already fits rejects large ones."""
+_RECASTS = 0.2
+"""This share of the alterations change a term's kind."""
 _UNION_BOOST = 10
 """A union of terms is tried this many times as often as the prior would draw its size."""
 IMPOSSIBLE = -np.inf
@@ -44,19 +47,22 @@ def nudge(chain: Chain, term: int, transfer: bool, rng: Generator) -> Move:
 
 @compiled(part_of_a_loop=True)
 def alter(chain: Chain, term: int, rng: Generator) -> Move:
-    """Move a term's mass to its coalition with one criterion dropped, exchanged or added."""
+    """Move a term's mass to its coalition with one criterion dropped, exchanged or added, or of another kind."""
     spare = len(chain.masses) - 1
     n = chain.members.shape[1]
     size = chain.sizes[term]
-    kind = below(3, rng)
-    drop = kind <= 1
-    add = kind >= 1
+    recast = rng.random() < _RECASTS
+    change = below(3, rng)
+    drop = change <= 1 and not recast
+    add = change >= 1 and not recast
     new_size = size + add - drop
     if (add and size == n) or not 0 < new_size < len(chain.law):
         return Move(term, 0.0, spare, 0.0, IMPOSSIBLE)
 
     chain.sizes[spare] = new_size
-    chain.signs[spare] = chain.signs[term] if size > 1 else _draw_sign(chain, rng)
+    chain.kinds[spare] = chain.kinds[term] if size > 1 and not recast else _draw_kind(chain, rng)
+    if recast and (size == 1 or chain.kinds[spare] == chain.kinds[term]):
+        return Move(term, 0.0, spare, 0.0, IMPOSSIBLE)
     for i in range(n):
         chain.members[spare, i] = chain.members[term, i]
     if drop:
@@ -104,9 +110,10 @@ def _nth(member: Bools, state: bool, rank: int) -> int:
 
 
 @compiled(part_of_a_loop=True)
-def _draw_sign(chain: Chain, rng: Generator) -> int:
-    share = chain.now.share_of_maxima
-    return -1 if share == 1 or (share > 0 and rng.random() < share) else 1
+def _draw_kind(chain: Chain, rng: Generator) -> int:
+    """From the prior, which therefore cancels."""
+    left = rng.random() - chain.kind_law[MEAN]
+    return MEAN if left < 0 else MAX if left < chain.kind_law[MAX] else MIN
 
 
 @compiled(part_of_a_loop=True)
@@ -118,7 +125,7 @@ def _draw_coalition(chain: Chain, rng: Generator) -> None:
         size += 1
         left -= chain.law[size]
     chain.sizes[-1] = size
-    chain.signs[-1] = _draw_sign(chain, rng)
+    chain.kinds[-1] = _draw_kind(chain, rng)
     for i in range(chain.members.shape[1]):
         chain.members[-1, i] = False
     while size:
@@ -137,7 +144,7 @@ def _unite_coalitions(chain: Chain, rng: Generator) -> int:
     one = below(chain.now.count, rng)
     other = below(chain.now.count, rng)
     third = below(chain.now.count, rng) if rng.random() < 0.5 else one
-    chain.signs[-1] = chain.signs[one] if chain.sizes[one] > 1 else _draw_sign(chain, rng)
+    chain.kinds[-1] = chain.kinds[one] if chain.sizes[one] > 1 else _draw_kind(chain, rng)
     chain.sizes[-1] = 0
     for i in range(members.shape[1]):
         members[-1, i] = members[one, i] | members[other, i] | members[third, i]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from aggfit.choquet.capacity.coalitions import MAX, keys_of, signed
+from aggfit.choquet.capacity.coalitions import keys_of, signed
 from aggfit.choquet.capacity.terms import Products
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.search.sampling.convergence import halves_agree
 from aggfit.choquet.learners.search.sampling.kernels import LEVELS
-from aggfit.choquet.learners.search.sampling.prior import size_laws
+from aggfit.choquet.learners.search.sampling.prior import MEAN, kind_laws, size_laws
 from aggfit.choquet.learners.search.sampling.sampler import run_chain
-from aggfit.choquet.learners.search.sampling.state import Answers
+from aggfit.choquet.learners.search.sampling.state import Answers, Chain, Laws
 from aggfit.core.arrays import Floats, Members
 
 DRAWS = 60
@@ -56,11 +56,15 @@ def _sample(examples: Examples, max_order: int, steps: int, rng: Generator) -> P
     members = []
     masses = []
     losses = []
-    for chain in run_chain(answers, size_laws(n, max_order), MAX_TERMS + 2 * n, steps, DRAWS, rng):
-        count = chain.now.count
+    if max_order == 1:  # a mean of any size is additive
+        laws = Laws(size_laws(n, n), kind_laws(()))
+    else:
+        laws = Laws(size_laws(n, max_order), kind_laws(examples.terms.signs))
+    for chain in run_chain(answers, laws, MAX_TERMS + 2 * n, steps, DRAWS, rng):
+        terms, values = _without_means(chain)
         per_log_odds = target_unit / chain.now.precision if examples.kind is Kind.SCORES else 1.0
-        members.append(signed(chain.members[:count], chain.signs[:count]))
-        masses.append(chain.masses[:count] * criteria_unit * per_log_odds)
+        members.append(terms)
+        masses.append(values * criteria_unit * per_log_odds)
         losses.append(chain.now.loss)
 
     drawn_terms = np.vstack(members)
@@ -72,6 +76,15 @@ def _sample(examples: Examples, max_order: int, steps: int, rng: Generator) -> P
     gain = answers.weight.sum() * np.log(2) - np.mean(losses)
     converged = halves_agree(_scores_of_draws(examples, distinct, table))
     return Posterior(distinct, table[::-1].copy(), float(gain), steps, converged)  # the last draw first
+
+
+def _without_means(chain: Chain) -> tuple[Members, Floats]:
+    """The chain's model, with each mean shared among its single criteria."""
+    members, kinds, sizes, masses = (slots[: chain.now.count] for slots in chain[:4])
+    is_mean = kinds == MEAN
+    own = (masses / sizes)[is_mean] @ members[is_mean]
+    singles = np.eye(len(own), dtype=bool)[own != 0]
+    return np.vstack([singles, signed(members, kinds)[~is_mean]]), np.r_[own[own != 0], masses[~is_mean]]
 
 
 def _scores_of_draws(examples: Examples, members: Members, masses: Floats) -> Floats:
@@ -112,6 +125,5 @@ def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
         constant=signs * np.float32(examples.intercept),
         n_scores=float(weight.sum()) / 2 if target.any() else 0.0,
         products=isinstance(examples.terms, Products),
-        share_of_maxima=examples.terms.signs.count(MAX) / len(examples.terms.signs),
     )
     return answers, step * LEVELS / span, target_unit

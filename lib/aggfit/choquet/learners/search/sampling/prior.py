@@ -1,7 +1,8 @@
 """What the search believes before it sees an answer.
 
 Each belief has a free parameter that is sampled along with the model, so the data decide whether
-coalitions are small or large, masses alike in sign or not, and answers careful or noisy.
+coalitions are small or large, criteria interact or not, masses are alike in sign or not, and answers are
+careful or noisy.
 """
 
 from math import lgamma, log, pi
@@ -12,6 +13,13 @@ from scipy.special import gammaln, softmax, xlogy
 from aggfit.core.arrays import Floats
 from aggfit.core.compiled import compiled
 
+MEAN = 0
+"""A kind of term beside MIN and MAX: the mean of its criteria, which is additive.
+
+Every term has a price. Without means, min(a, b, c) would be a cheap stand-in for three small weights, and a
+table that has no interaction would seem to show one.
+"""
+SHARES_OF_MEANS = (0.02, 0.5, 0.98)
 TERM_ODDS = 0.9
 """A model of k + 1 terms is this much as likely as one of k."""
 POSITIVE = 2.0
@@ -44,6 +52,15 @@ def size_laws(n: int, max_order: int) -> Floats:
             law = singles * (sizes == 1) + (1 - singles) * (0.95 * bump + 0.05 * tail)
             laws.append(np.r_[0.0, law])
     return np.array(laws)
+
+
+def kind_laws(signs: tuple[int, ...]) -> Floats:
+    """`laws[j, kind]` is the chance of that kind of term under law j. Without `signs`, all are means."""
+    laws = np.zeros((len(SHARES_OF_MEANS), 3))
+    laws[:, MEAN] = SHARES_OF_MEANS if signs else 1
+    for sign in signs:
+        laws[:, sign] = (1 - laws[:, MEAN]) / len(signs)
+    return laws
 
 
 @compiled(part_of_a_loop=True)

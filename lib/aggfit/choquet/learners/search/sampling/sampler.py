@@ -12,14 +12,15 @@ from aggfit.choquet.learners.search.sampling.kernels import (
     centre,
     copy,
     fill_column,
+    fill_column_of_means,
     fill_column_of_products,
     shifted_loss,
     sum_terms,
 )
 from aggfit.choquet.learners.search.sampling.moves import IMPOSSIBLE, Move
-from aggfit.choquet.learners.search.sampling.prior import log_magnitude, log_sharpness, log_signs
-from aggfit.choquet.learners.search.sampling.state import Answers, Chain, Rows, empty_chain
-from aggfit.core.arrays import Floats
+from aggfit.choquet.learners.search.sampling.prior import MEAN, log_magnitude, log_sharpness, log_signs
+from aggfit.choquet.learners.search.sampling.state import Answers, Chain, Laws, Rows, empty_chain
+from aggfit.core.arrays import Floats, Integers
 from aggfit.core.compiled import compiled
 
 # Cumulative shares of the moves. Deaths take the rest, which must equal the share of births.
@@ -35,12 +36,12 @@ _MAX_SHARPNESS = 1e4
 
 
 def run_chain(
-    answers: Answers, laws: Floats, max_terms: int, steps: int, draws: int, rng: Generator
+    answers: Answers, laws: Laws, max_terms: int, steps: int, draws: int, rng: Generator
 ) -> Iterator[Chain]:
     """The chain, at `draws` evenly spaced steps of its last three quarters. The first quarter is burn-in."""
     chain, rows = empty_chain(answers, laws, max_terms)
     with np.errstate(divide="ignore"):
-        log_laws = np.log(laws)
+        log_laws = Laws(*map(np.log, laws))
     thinning = 3 * steps // (4 * draws)
     burn_in = steps - draws * thinning
     done = 0
@@ -58,7 +59,7 @@ def _advance(
     chain: Chain,
     rows: Rows,
     answers: Answers,
-    log_laws: Floats,
+    log_laws: Laws,
     start: int,
     stop: int,
     burn_in: int,
@@ -72,7 +73,8 @@ def _advance(
         if remaining % _STEPS_PER_BELIEF_UPDATE == 0:
             # In the first eighth all sizes stay open, or the first few terms would lock the law in.
             if 8 * remaining < 7 * steps:
-                _update_law(chain, log_laws, rng)
+                _update_law(chain, chain.law, log_laws.sizes, chain.sizes, 1, rng)
+                _update_law(chain, chain.kind_law, log_laws.kinds, chain.kinds, 2, rng)
             _update_sharpness(chain, rng)
             _update_scale(chain, rows, answers, rng)
             _update_intercept(chain, rows, answers, rng)
@@ -133,11 +135,13 @@ def _trial_loss(chain: Chain, rows: Rows, answers: Answers, move: Move) -> float
     first = rows.columns[move.first]
     second = rows.columns[move.second]
     if move.second == len(chain.masses) - 1 and move.second_mass != 0:
-        if answers.products:
+        if chain.kinds[-1] == MEAN:
+            fill_column_of_means(second, answers.levels, answers.step, chain.members[-1], chain.sizes[-1])
+        elif answers.products:
             fill_column_of_products(second, answers.levels, answers.step, chain.members[-1], rows.trial_gaps)
         else:
             fill_column(
-                second, answers.levels, answers.step, chain.members[-1], chain.signs[-1], rows.scratch
+                second, answers.levels, answers.step, chain.members[-1], chain.kinds[-1], rows.scratch
             )
         if answers.constant[0]:
             centre(second, answers.constant)
@@ -164,26 +168,29 @@ def _move_term(chain: Chain, columns: Singles, old: int, new: int) -> None:
     for i in range(chain.members.shape[1]):
         chain.members[new, i] = chain.members[old, i]
     copy(columns[old], columns[new])
-    chain.signs[new] = chain.signs[old]
+    chain.kinds[new] = chain.kinds[old]
     chain.sizes[new] = chain.sizes[old]
     chain.masses[new] = chain.masses[old]
     chain.masses[old] = 0
 
 
-@compiled(inline="always")
-def _update_law(chain: Chain, log_laws: Floats, rng: Generator) -> None:
-    """A Gibbs step for the law of sizes, by the Gumbel trick."""
+@compiled(part_of_a_loop=True, forceinline=False)
+def _update_law(
+    chain: Chain, current: Floats, log_laws: Floats, drawn: Integers, least_size: int, rng: Generator
+) -> None:
+    """A Gibbs step, by the Gumbel trick, for a law from which each term of `least_size` or more has `drawn`."""
     best = -np.inf
     chosen = 0
     for law in range(len(log_laws)):
         score = -log(rng.standard_exponential())
         for term in range(chain.now.count):
-            score += log_laws[law, chain.sizes[term]]
+            if chain.sizes[term] >= least_size:
+                score += log_laws[law, drawn[term]]
         if score > best:
             best = score
             chosen = law
-    for size in range(len(chain.law)):
-        chain.law[size] = exp(log_laws[chosen, size])
+    for outcome in range(len(current)):
+        current[outcome] = exp(log_laws[chosen, outcome])
 
 
 @compiled(inline="always")

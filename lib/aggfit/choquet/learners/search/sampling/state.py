@@ -28,20 +28,27 @@ class Answers(NamedTuple):
     """Their total weight, or 0 for comparisons."""
     products: bool = False
     """Whether a term multiplies its criteria. Then level 0 is the value 0, and LEVELS is 1."""
-    share_of_maxima: float = 0.0
-    """The prior's chance that a term is a maximum."""
+
+
+class Laws(NamedTuple):
+    """The prior's equally likely beliefs about a term. A row of each is drawn along with the model."""
+
+    sizes: Floats
+    kinds: Floats
 
 
 class Chain(NamedTuple):
     """The current model. Its terms fill the first `now.count` slots; a move builds a new one in the last."""
 
     members: Bools
-    signs: Integers
-    """1 for a minimum and −1 for a maximum. A single criterion's makes no difference until it grows."""
+    kinds: Integers
+    """MIN, MAX or MEAN. A single criterion's makes no difference."""
     sizes: Integers
     masses: Floats
     law: Floats
     """The prior's current chance of each size of coalition: one of the laws, or at first their mean."""
+    kind_law: Floats
+    """The same for each kind of term."""
     now: Any
     """A record of the numbers in `_NUMBERS`."""
 
@@ -65,26 +72,25 @@ _NUMBERS = [
     ("stride", np.float64),  # the typical nudge of a mass
     ("precision", np.float64),
     ("intercept", np.float64),
-    ("share_of_maxima", np.float64),
 ]
 _FIRST_STRIDE = 0.3
 
 
-def empty_chain(answers: Answers, laws: Floats, max_terms: int) -> tuple[Chain, Rows]:
+def empty_chain(answers: Answers, laws: Laws, max_terms: int) -> tuple[Chain, Rows]:
     """A model with no terms. Its gaps and loss are yet to be computed."""
     n_rows = len(answers.weight)
     slots = max_terms + 1
     now = np.zeros(1, _NUMBERS).view(np.recarray)[0]
     now.sharpness = 1.0
     now.precision = 1.0
-    now.share_of_maxima = answers.share_of_maxima
     now.stride = _FIRST_STRIDE
     chain = Chain(
         members=np.zeros((slots, len(answers.levels)), bool),
-        signs=np.ones(slots, np.int64),
+        kinds=np.ones(slots, np.int64),
         sizes=np.zeros(slots, np.int64),
         masses=np.zeros(slots),
-        law=laws.sum(axis=0) / len(laws),
+        law=laws.sizes.mean(axis=0),
+        kind_law=laws.kinds.mean(axis=0),
         now=now,
     )
     rows = Rows(
