@@ -110,9 +110,9 @@ def _tell_shares(saved: Saved, probability: pd.Series, table: pd.DataFrame, labe
     name = find_column(saved.settings.get("weight", ""), table)
     weight = pd.to_numeric(table[name], errors="coerce") if name else 1.0
     found = shares(probability, respelled(table[label]), weight).dropna()
-    listed = some((f"{alternative} {share:.1%}" for alternative, share in found.items()), _MOST_SHARES)
+    listed = some((f"{alternative}: {share:.1%}" for alternative, share in found.items()), _MOST_SHARES)
     if listed:
-        _warn(f"Predicted shares{f', weighted by {name}' if name else ''}: {listed}.")
+        _warn(f"Predicted shares{f', weighted by {name}' if name else ''}. {listed}.")
 
 
 def _not_on_offer(saved: Saved, table: pd.DataFrame, questions: Questions | None) -> pd.Series:

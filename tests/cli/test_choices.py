@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from aggfit import ChoquetModel
+from aggfit_cli.fit.trade_offs import trade_offs
+from aggfit_cli.formula import Formula
 from aggfit_cli.plan.alternatives import are_named
 from tests.cli.choice_tables import MODES, SLOPES, as_questions, held_out_log_likelihood, journeys, logit
 
@@ -105,7 +108,7 @@ def test_a_changed_price_changes_the_share_as_it_would_in_truth(rows, wide, pred
     share = predicted(wide.folder, as_questions(dearer))["probability"][is_train].mean()
     fall = same["probability"][is_train].mean() - share
     assert fall == pytest.approx(true_share(rows) - true_share(dearer), rel=0.2)
-    assert f"train {share:.1%}" in capsys.readouterr().err
+    assert f"train: {share:.1%}" in capsys.readouterr().err
 
 
 def test_a_model_of_one_layout_predicts_the_other(rows, wide, predicted, capsys):
@@ -163,3 +166,11 @@ def test_equal_weights_do_not_win_by_the_order_alone(fitted):
     run = fitted(Path(__file__).with_name("inputs") / "named_alternatives.csv", "--target", "choice")
     (minutes,) = run.summary["trade_offs"]
     assert 60 * minutes["median"] == pytest.approx(10, abs=1)
+
+
+def test_a_trade_off_has_no_upper_end_if_the_unit_may_count_for_nothing(table, plan_of):
+    plan = plan_of(table)
+    sure, blind = (Formula(ChoquetModel(masses, [*"abc"])) for masses in ({"a": 0.2, "b": 0.8}, {"b": 1.0}))
+    rates = [trade_offs(plan, sure, "a", [sure] * 20 + others).loc["b"] for others in ([], [blind] * 5)]
+    assert [rate["interval_low"] for rate in rates] == pytest.approx([4, 4])
+    assert [rate["interval_high"] for rate in rates] == pytest.approx([4, np.nan], nan_ok=True)

@@ -31,15 +31,17 @@ def trade_offs(plan: Plan, formula: Formula, unit: str, refits: Sequence[Formula
     """How many units of `unit` it is worth to be one unit better in each other criterion.
 
     The `median` and the quartiles are over the `share` of rows in which both move the score. The interval is
-    of that median over the refits. It has no upper end if too many of those have no use for the unit.
+    of each refit's median in those rows. It has no upper end if too many refits have no use for the unit.
     """
     model = _with_slopes(formula.model)
     X = plan.table[formula.score(plan.table).notna()]
     names = [c.name for c in plan.criteria if c.name != unit and c.direction != "unordered"]
     rows = {}
     for name in names if unit and model else ():
-        if len(rates := _rates(formula, X, name, unit)):
-            medians = [_median_rate(refit, X, name, unit) for refit in refits]
+        rates = _rates(formula, X, name, unit)
+        if len(rates := rates[rates > _ROUNDING]):
+            rows_used = X.loc[rates.index]
+            medians = [_rates(refit, rows_used, name, unit).fillna(_BOUNDLESS).median() for refit in refits]
             low, high = interval(rates.median(), medians, LEVEL)
             ends = [low, high if high < np.sqrt(_BOUNDLESS) else np.nan]
             rows[name] = [*rates.quantile([0.5, 0.25, 0.75]), len(rates) / len(X), *ends]
@@ -47,18 +49,13 @@ def trade_offs(plan: Plan, formula: Formula, unit: str, refits: Sequence[Formula
 
 
 def _rates(formula: Formula, X: pd.DataFrame, name: str, unit: str) -> pd.Series:
+    """NaN where the unit doesn't move the score."""
     model = _with_slopes(formula.model)
     assert model is not None
+    scored = X[~formula.lacking(X).any(axis=1)]
     with quiet_about_range():
-        rates = pd.Series(model.trade_off(X, name, unit)).abs()
-    return rates[rates > _ROUNDING]
-
-
-def _median_rate(refit: Formula, X: pd.DataFrame, name: str, unit: str) -> float:
-    X = X[~refit.lacking(X).any(axis=1)]
-    if len(rates := _rates(refit, X, name, unit)):
-        return float(rates.median())
-    return _BOUNDLESS if name in refit.used and unit not in refit.used else 0.0
+        rates = model.trade_off(scored, name, unit) if len(scored) else []
+    return pd.Series(rates, scored.index, float).abs().reindex(X.index)
 
 
 def _with_slopes(model: ChoquetModel | StableMean) -> ChoquetModel | None:
