@@ -22,6 +22,8 @@ class Formula:
     scale: float = 1.0
     sharpness: float | None = field(default=None, kw_only=True)
     """With choices, an alternative's probability is in proportion to exp(sharpness × score)."""
+    at_random: float = field(default=0.0, kw_only=True)
+    """But this share of the probability is spread evenly, for the choices that no score explains."""
 
     @property
     def classes(self) -> Classes | None:
@@ -64,11 +66,15 @@ class Formula:
         return predicted
 
 
-def probabilities(scores: pd.Series, groups: pd.Series | None, sharpness: float) -> pd.Series:
+def probabilities(
+    scores: pd.Series, groups: pd.Series | None, sharpness: float, at_random: float
+) -> pd.Series:
     """That each row is the one chosen in its group. All of a group's are unknown if one of its scores is."""
     groups = pd.Series(0, scores.index) if groups is None else groups
     odds = np.exp(sharpness * (scores - scores.groupby(groups).transform("max")))
-    return (odds / odds.groupby(groups).transform("sum")).mask(lacks_a_score(scores, groups))
+    within = odds.groupby(groups)
+    chances = (1 - at_random) * odds / within.transform("sum") + at_random / within.transform("size")
+    return chances.mask(lacks_a_score(scores, groups))
 
 
 def lacks_a_score(scores: pd.Series, groups: pd.Series | None) -> pd.Series:

@@ -174,3 +174,16 @@ def test_a_trade_off_has_no_upper_end_if_the_unit_may_count_for_nothing(table, p
     rates = [trade_offs(plan, sure, "a", [sure] * 20 + others).loc["b"] for others in ([], [blind] * 5)]
     assert [rate["interval_low"] for rate in rates] == pytest.approx([4, 4])
     assert [rate["interval_high"] for rate in rates] == pytest.approx([4, np.nan], nan_ok=True)
+
+
+def test_answers_given_at_random_are_allowed_for(fitted, predicted, wide):
+    rng = np.random.default_rng(0)
+    price, time = rng.random((2, 2, 1500))
+    felt = (-12 * price - 6 * time) * (rng.random(1500) > 0.3) + rng.gumbel(size=(2, 1500))
+    questions = pd.DataFrame({"price1": price[0], "time1": time[0], "price2": price[1], "time2": time[1]})
+    run = fitted(questions.assign(choice=felt.argmax(axis=0) + 1), "--target", "choice", "--max-order", 1)
+    assert run.summary["probabilities"]["at_random"] == pytest.approx(0.3, abs=0.08)
+    assert wide.summary["probabilities"]["at_random"] == 0
+    probability = predicted(run.folder, questions)["probability"]
+    np.testing.assert_allclose(probability, run.predictions["probability"])
+    assert probability.max() == pytest.approx(0.85, abs=0.04)

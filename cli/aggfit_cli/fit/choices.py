@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize
 
 from aggfit_cli.advice import Choice, Doubt, flag
 from aggfit_cli.fit.testing import Trial
@@ -16,8 +16,13 @@ from aggfit_cli.plan.words import respelled
 _NEARLY_ALL = 0.95
 """A few questions with two marks don't make the others something else than choices."""
 _BANDS = 5
+_LEAST = np.finfo(float).tiny
 _SHARPEST = 1e4
 """In log-odds for a standard deviation of the scores."""
+_CLEAR_GAIN = 2.0
+"""In log-likelihood. One needless parameter gains this much in fewer than one table in twenty."""
+_LIMITS = [(1, 10), (0, 0.5)]
+"""Of the sharpness, as a multiple of a logit's, and of the share at random. Past them a step would fit."""
 _CLEAR_MISS = 3.5
 """In standard errors. Each alternative's share is tested, and one person's answers are not independent."""
 
@@ -27,9 +32,10 @@ class Calibration:
     """Every figure is of held-out questions, each counted by its weight."""
 
     sharpness: float
-    """An alternative's probability is in proportion to exp(sharpness × score)."""
+    at_random: float
+    """These two are as in a `Formula`."""
     probability: pd.Series
-    """Of each lesson. Neither its score nor its sharpness was fitted to its own fold."""
+    """Of each lesson. Neither its score nor those two were fitted to its own fold."""
     questions: int
     log_likelihood: float
     """The mean log of the probability that the chosen alternative was given."""
@@ -57,7 +63,7 @@ def calibrate(plan: Plan, held_out: Trial | None, folds: pd.Series) -> Calibrati
     rows["score"] = held_out.predicted["score"]
     scores = held_out.predicted["score"]
     probability = pd.concat(
-        probabilities(scores[own], lessons["group"][own], _sharpness(rows[~own[rows.index]]))
+        probabilities(scores[own], lessons["group"][own], *_likeliest(rows[~own[rows.index]]))
         for own in (folds == fold for fold in folds.unique())
     ).sort_index()
     rows["predicted"] = probability
@@ -71,11 +77,13 @@ def calibrate(plan: Plan, held_out: Trial | None, folds: pd.Series) -> Calibrati
         return float(np.average(values, weights=chosen["weight"]))
 
     label = _label(plan)
+    sharpness, at_random = _likeliest(rows)
     return Calibration(
-        sharpness=_sharpness(rows),
+        sharpness=sharpness,
+        at_random=at_random,
         probability=probability,
         questions=len(chosen),
-        log_likelihood=mean(np.log(chosen["predicted"].clip(lower=np.finfo(float).tiny))),
+        log_likelihood=mean(np.log(chosen["predicted"].clip(lower=_LEAST))),
         guessed_log_likelihood=mean(np.log(chosen["guess"])),
         right=mean(chosen["right"]),
         guessed_right=mean(chosen["guess"]),
@@ -120,22 +128,40 @@ def _answered(plan: Plan) -> pd.DataFrame | None:
     return pd.DataFrame({"group": groups, "actual": is_best.astype(float), "weight": weight})[is_choice]
 
 
-def _sharpness(rows: pd.DataFrame) -> float:
-    """By maximum likelihood. One question's worth of doubt keeps it finite if every choice was foreseen."""
+def _likeliest(rows: pd.DataFrame) -> tuple[float, float]:
+    """The sharpness and the share at random. A plain logit, unless the choices clearly show such a share.
+
+    Real answers do: even the best alternative is passed over more often than a logit allows.
+    """
     groups = pd.factorize(rows["group"])[0]
     gaps = (rows["score"] - rows["score"].groupby(groups).transform("max")).to_numpy()
-    doubt = 1 / (groups.max() + 2)
-    actual = (1 - doubt) * rows["actual"].to_numpy() + doubt / np.bincount(groups)[groups]
-    weighted = rows["weight"].to_numpy() * gaps
+    even = 1 / np.bincount(groups)[groups]
+    doubt = 1 / (groups.max() + 2)  # one question's worth keeps it finite if every choice was foreseen
+    actual = (1 - doubt) * rows["actual"].to_numpy() + doubt * even
+    weight = rows["weight"].to_numpy()
+    weight = weight * weight.sum() / (weight @ weight)  # unequal weights are worth fewer questions
+
+    def logit(sharpness: float) -> np.ndarray:
+        odds = np.exp(sharpness * gaps)
+        return odds / np.bincount(groups, odds)[groups]
 
     def slope(sharpness: float) -> float:
-        odds = np.exp(sharpness * gaps)
-        return float(weighted @ (actual - odds / np.bincount(groups, odds)[groups]))
+        return float((weight * gaps) @ (actual - logit(sharpness)))
 
     if not gaps.any() or slope(0) <= 0:
-        return 0.0
+        return 0.0, 0.0
     most = _SHARPEST / gaps.std()
-    return float(most if slope(most) >= 0 else brentq(slope, 0, most))
+    plain = float(most if slope(most) >= 0 else brentq(slope, 0, most))
+
+    def loss(point: np.ndarray) -> float:
+        factor, at_random = point
+        chances = (1 - at_random) * logit(factor * plain) + at_random * even
+        return -float((weight * actual) @ np.log(chances.clip(_LEAST)))
+
+    mixed = minimize(loss, [1.2, 0.05], bounds=_LIMITS, method="L-BFGS-B")
+    if loss(np.array([1, 0])) - mixed.fun < _CLEAR_GAIN:
+        return plain, 0.0
+    return float(plain * mixed.x[0]), float(mixed.x[1])
 
 
 def _fifths(rows: pd.DataFrame) -> pd.DataFrame:

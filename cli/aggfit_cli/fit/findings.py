@@ -86,7 +86,7 @@ def examine(plan: Plan, work: Work) -> Findings:
     trials = tester.test(versions, "Testing the model") if tester.can_test else {}
     calibration = calibrate(plan, trials.get("as chosen"), tester.fold_numbers)
     if calibration and not plan.settings.pairs:  # a table of items asks no question
-        formula = replace(formula, sharpness=calibration.sharpness)
+        formula = replace(formula, sharpness=calibration.sharpness, at_random=calibration.at_random)
     others = certainty.refits(plan, recipe, formula, work)
     importances = certainty.importances(plan, formula, others)
     top = plan.settings.top or certainty.usual_top(plan)

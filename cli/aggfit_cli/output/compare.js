@@ -127,7 +127,8 @@ function verdict(results, steps) {
   if (gains[order.at(-1)] < 0) said.push(`${sides[behind].name} wins some back with ${reason(order.at(-1), behind)}.`);
   if (lead && gap < page.miss) said.push(`A prediction is typically off by ${fixed(page.miss)}, so this is too close to call.`);
   if (lead && page.sharpness !== null) {
-    const chance = 1 / (1 + Math.exp(-page.sharpness * Math.abs(results[0].score - results[1].score)));
+    const logit = 1 / (1 + Math.exp(-page.sharpness * Math.abs(results[0].score - results[1].score)));
+    const chance = (1 - page.atRandom) * logit + page.atRandom / 2;
     const share = chance > 0.99 ? "over 99" : Math.round(100 * chance);
     said.push(`Offered only these two, the model expects ${share}% to choose ${sides[ahead].name}.`);
   }

@@ -40,6 +40,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
         "classes": classes
         and {"labels": list(map(spelling, classes.labels)), "thresholds": classes.thresholds.tolist()},
         "sharpness": formula.sharpness,
+        "atRandom": formula.at_random,
         "names": _names(plan)[order.index].tolist(),
         "rows": cells.loc[order.index].to_numpy().tolist(),
         "actual": None if plan.settings.pairs else _actual(plan)[order.index].tolist(),

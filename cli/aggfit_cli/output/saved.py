@@ -13,7 +13,7 @@ import pandas as pd
 
 from aggfit import ChoquetModel, StableMean, load
 from aggfit.choquet.model import Line
-from aggfit.core.saved import as_number, damaged
+from aggfit.core.saved import as_number, damaged, require
 from aggfit.scaling.words import spelling
 from aggfit.tables.cells import MISSING
 from aggfit_cli.formula import Formula
@@ -24,6 +24,7 @@ from aggfit_cli.settings import Given, check
 
 FORMAT = ("sheet", "header_row", "separator", "decimal")
 """These describe one file, so another may or may not share them."""
+_CALIBRATION = ("sharpness", "at_random")
 _ROWS_CHECKED = 200
 
 
@@ -62,7 +63,7 @@ class Saved:
         if ranges := {name: pair for name, pair in self.ranges.items() if pair != ends.get(name)}:
             model.reading["ranges"] = ranges
         if self.formula.sharpness is not None:
-            model.reading["sharpness"] = self.formula.sharpness
+            model.reading |= {"sharpness": self.formula.sharpness, "at_random": self.formula.at_random}
         if self.label:
             model.reading["label"] = self.label
         if self.formula.classes:
@@ -83,7 +84,9 @@ class Saved:
             formula = _with_line(model, Line(*settings.pop("line", (0, 1))))
             ranges = {name: [float(a), float(b)] for name, (a, b) in dict(settings.pop("ranges", {})).items()}
             if "sharpness" in settings:
-                formula = replace(formula, sharpness=as_number(settings.pop("sharpness"), "sharpness"))
+                sharpness, at_random = (as_number(settings.pop(key, 0), key) for key in _CALIBRATION)
+                require(sharpness >= 0 and 0 <= at_random <= 1, "its probabilities can't hold")
+                formula = replace(formula, sharpness=sharpness, at_random=at_random)
             label = str(settings.pop("label", "")) or None
             check(settings)
         except (ValueError, TypeError) as error:

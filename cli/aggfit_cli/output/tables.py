@@ -27,7 +27,7 @@ def scores(formula: Formula, table: pd.DataFrame, groups: pd.Series | None) -> d
     score = formula.score(table)
     if formula.sharpness is None:
         return {"score": score}
-    return {"score": score, "probability": probabilities(score, groups, formula.sharpness)}
+    return {"score": score, "probability": probabilities(score, groups, formula.sharpness, formula.at_random)}
 
 
 def why_no_probability(formula: Formula, score: pd.Series, groups: pd.Series | None) -> pd.Series:
