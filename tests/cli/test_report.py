@@ -39,6 +39,18 @@ PICK = """names => document.querySelectorAll("[type=search]").forEach((field, si
     field.value = names[side];
     field.dispatchEvent(new Event("input"));
 })"""
+BROKEN_WORDS = r"""() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+    while (texts.nextNode()) {
+        for (const word of texts.currentNode.data.matchAll(/\w+/g)) {
+            const range = new Range();
+            range.setStart(texts.currentNode, word.index);
+            range.setEnd(texts.currentNode, word.index + word[0].length);
+            if (range.getClientRects().length > 1) broken.push(word[0]);
+        }
+    }
+    return broken;
+}"""
 
 
 def homes(count=90, seed=0):
@@ -191,6 +203,14 @@ def test_the_first_screen_says_what_was_found_and_how_good_it_is(flats, opened):
     assert tab.evaluate(
         "[...document.querySelectorAll('html, section')].every(e => e.scrollWidth <= e.clientWidth)"
     )
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 390), ("screen", 1400), ("print", 670)])
+def test_no_word_is_broken(flats, opened, media, width):
+    tab = opened(flats)
+    tab.emulate_media(media=media)
+    tab.set_viewport_size({"width": width, "height": 800})
+    assert tab.evaluate(BROKEN_WORDS) == []
 
 
 def test_it_is_dark_only_on_a_screen_and_its_bars_need_no_background(flats, opened):

@@ -9,7 +9,8 @@ const all = selector => [...section.querySelectorAll(selector)];
 const one = selector => section.querySelector(selector);
 
 const folded = text => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-const searched = page.names.map(folded);
+const labels = page.names.map((name, row) => name + page.details[row]);
+const searched = labels.map(folded);
 const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 }).format;
 const digits = { minimumFractionDigits: page.decimals, maximumFractionDigits: page.decimals };
 const fixed = (value, signDisplay = "negative") =>
@@ -48,12 +49,12 @@ class Side {
     return typo ? { fault: `needs a number for ${typo.name}` } : formula.predict(this.cells);
   }
 
-  // Names that hold the very text come first, and of those the shortest: "row 12" before "row 120".
+  // Labels that hold the very text come first, and of those the shortest names: "row 12" before "row 120".
   find() {
     const text = folded(this.search.value.trim());
     if (!text) return this.offer(searched.keys(), this.row);
     const words = text.split(/\s+/);
-    const distance = row => (searched[row].includes(text) ? searched[row].length : Number.MAX_SAFE_INTEGER);
+    const distance = row => (searched[row].includes(text) ? page.names[row].length : Number.MAX_SAFE_INTEGER);
     const found = [...searched.keys()].filter(row => words.every(word => searched[row].includes(word)));
     found.sort((a, b) => distance(a) - distance(b));
     this.offer(found, found[0]);
@@ -63,7 +64,7 @@ class Side {
   offer(rows, chosen) {
     const found = [...rows];
     const shown = new Set(found.length ? [...found.slice(0, MOST_OPTIONS), chosen] : []);
-    this.list.replaceChildren(...[...shown].map(row => new Option(page.names[row], row, false, row === chosen)));
+    this.list.replaceChildren(...[...shown].map(row => new Option(labels[row], row, false, row === chosen)));
     if (shown.size && shown.size === found.length) return;
     const rest = found.length ? `${plain(found.length - shown.size)} more: type to find them` : "No such name";
     this.list.add(Object.assign(new Option(rest, "", false, !found.length), { disabled: true }));

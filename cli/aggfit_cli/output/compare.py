@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from aggfit import StableMean
 from aggfit.scaling.words import spelling
@@ -16,7 +17,8 @@ from aggfit_cli.spreadsheet.criteria import Criterion, Model, criteria_of, power
 _DIGITS = 10
 """Of a column's spread. All of a float's digits would nearly double the page."""
 _LONGEST_NAME = 80
-_MOST_NUMBERS_IN_A_NAME = 2
+_LONGEST_DETAIL = 30
+_MOST_DETAILS = 3
 
 
 def page_data(findings: Findings) -> dict[str, Any]:
@@ -42,6 +44,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
         "sharpness": formula.sharpness,
         "atRandom": formula.at_random,
         "names": _names(plan)[order.index].tolist(),
+        "details": _details(plan)[order.index].tolist(),
         "rows": cells.loc[order.index].to_numpy().tolist(),
         "actual": None if plan.settings.pairs else _actual(plan)[order.index].tolist(),
         "start": _first_pair(order),
@@ -99,15 +102,29 @@ def _decimals(values: pd.Series, digits: int) -> int:
 
 
 def _names(plan: Plan) -> pd.Series:
-    """With the group, and any left-out number that people may know a row by, such as an id or a year."""
-    names = plan.names.astype(str).str.replace(rf"(?s)^(.{{{_LONGEST_NAME}}}).+", r"\1…", regex=True)
     if plan.settings.layout == "questions":
-        return names
-    left_out = plan.as_read.filter(plan.settings.ignore).select_dtypes("number")
-    numbers = [name for name in left_out if is_whole(left_out[name].dropna())][:_MOST_NUMBERS_IN_A_NAME]
-    for name in filter(None, dict.fromkeys([plan.settings.group, *numbers])):
-        names += (f", {name} " + _texts(plan.as_read[name])).where(plan.as_read[name].notna(), "")
-    return names
+        return plan.names.str.replace(": ", ", alternative ", n=1)
+    return _shortened(plan.names.astype(str), _LONGEST_NAME)
+
+
+def _details(plan: Plan) -> pd.Series:
+    """What else people may know a row by: its group, and left-out columns such as an id or a year."""
+    names = plan.names.astype(str)
+    details = []
+    # In a row per question, the name holds both the question and the alternative.
+    known = plan.as_read.columns[: 2 * (plan.settings.layout == "questions")]
+    for name in plan.as_read.drop(columns=known).filter([plan.settings.group, *plan.settings.ignore]):
+        column = plan.as_read[name].dropna()
+        texts = _texts(column)
+        is_label = is_whole(column) if is_numeric_dtype(column) else texts.str.len().median() <= _LONGEST_DETAIL
+        is_the_name = all(map(str.startswith, names[texts.index].str.strip(), texts))
+        if is_label and not is_the_name:
+            details.append((f" · {name} " + _shortened(texts, _LONGEST_DETAIL)).reindex(names.index).fillna(""))
+    return sum(details[:_MOST_DETAILS], pd.Series("", names.index))
+
+
+def _shortened(texts: pd.Series, length: int) -> pd.Series:
+    return texts.where(texts.str.len() <= length, texts.str[:length] + "…")
 
 
 def _actual(plan: Plan) -> pd.Series:

@@ -83,7 +83,8 @@ def _success(findings: Findings) -> str:
     target = findings.plan.target
     if findings.plan.settings.pairs or findings.plan.settings.layout == "questions":
         return "being preferred"
-    return f"{'better' if target.words else 'higher' if target.sign > 0 else 'lower'} {target.name}"
+    is_graded = target.words or target.kind == "rank"
+    return f"{'better' if is_graded else 'higher' if target.sign > 0 else 'lower'} {target.name}"
 
 
 def _at_its_best(name: str, findings: Findings) -> str:

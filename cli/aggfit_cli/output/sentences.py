@@ -20,6 +20,7 @@ _MODELS = {
     "ranker": "a Choquet integral fitted to the order of the rows",
     "classifier": "a Choquet integral fitted to the classes",
 }
+_NEXT_TO_NOTHING = 1e-5
 _MOST_DECIMALS = 12
 """Past these, an exact fit shows only rounding."""
 
@@ -85,9 +86,10 @@ def quality(findings: Findings) -> list[str]:
             + (f" On average it is {distance:.2f} classes off." if len(counts) > 2 else "")
         )
     elif not trial.errors.of_pairs:
+        is_exact = trial.in_value.mean < _NEXT_TO_NOTHING * (findings.median_error or 0)
         sentences.append(
             f"On rows that it had not seen, its prediction of {findings.plan.target.name} is off by "
-            f"{number(trial.in_value.mean)} on average. "
+            f"{'next to nothing' if is_exact else number(trial.in_value.mean)} on average. "
             f"Always guessing the middle value is off by {number(findings.median_error or 0)}."
         )
     rows = "such rows" if sentences else "rows that it had not seen"
