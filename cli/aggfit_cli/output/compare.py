@@ -116,10 +116,14 @@ def _details(plan: Plan) -> pd.Series:
     for name in plan.as_read.drop(columns=known).filter([plan.settings.group, *plan.settings.ignore]):
         column = plan.as_read[name].dropna()
         texts = _texts(column)
-        is_label = is_whole(column) if is_numeric_dtype(column) else texts.str.len().median() <= _LONGEST_DETAIL
+        is_label = (
+            is_whole(column) if is_numeric_dtype(column) else texts.str.len().median() <= _LONGEST_DETAIL
+        )
         is_the_name = all(map(str.startswith, names[texts.index].str.strip(), texts))
         if is_label and not is_the_name:
-            details.append((f" · {name} " + _shortened(texts, _LONGEST_DETAIL)).reindex(names.index).fillna(""))
+            details.append(
+                (f" · {name} " + _shortened(texts, _LONGEST_DETAIL)).reindex(names.index).fillna("")
+            )
     return sum(details[:_MOST_DETAILS], pd.Series("", names.index))
 
 

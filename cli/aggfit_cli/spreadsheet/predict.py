@@ -8,6 +8,7 @@ import pandas as pd
 from openpyxl.utils import get_column_letter
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.table import Table, TableColumn
 from openpyxl.worksheet.worksheet import Worksheet
 
 from aggfit import StableMean
@@ -27,6 +28,7 @@ _MAX_WIDTH = 28
 _SENTENCE_WIDTH = 45
 _MAX_MESSAGE_WIDTH = 120
 _HEADING_HEIGHT = 38
+_LONGEST_TABLE_HEADER = 255
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class PredictSheet:
         self._write_inputs(sheet, rows.head(copied), last)
         self._write_formulas(sheet, last)
         self._add_drop_downs(sheet, last)
+        if copied:
+            sheet.add_table(_table(sheet, first_empty - 1))
 
         sheet.freeze_panes = sheet.cell(HEADER_ROW + 1, _FIRST_INPUT)
         sheet.sheet_view.showGridLines = False
@@ -162,6 +166,22 @@ class PredictSheet:
             letter = get_column_letter(_FIRST_INPUT + place)
             cells = f"{letter}{HEADER_ROW + 1}:{letter}{last}"
             sheet.add_data_validation(DataValidation("list", formula1=name, allow_blank=True, sqref=cells))
+
+
+def _table(sheet: Worksheet, last: int) -> Table:
+    """A sort stays inside this. An empty row's result is empty text, which would sort above every number.
+
+    Excel takes a table with repeated or odd headers for damage, so such a table starts below them.
+    """
+    names = [cell.value or "" for cell in sheet[HEADER_ROW]]
+    are_plain = all(name.isprintable() and 0 < len(name) <= _LONGEST_TABLE_HEADER for name in names)
+    has_headers = are_plain and len({name.casefold() for name in names}) == len(names)
+    columns = [
+        TableColumn(id=number, name=name if has_headers else f"Column{number}")
+        for number, name in enumerate(names, start=1)
+    ]
+    cells = f"A{HEADER_ROW + (not has_headers)}:{get_column_letter(len(names))}{last}"
+    return Table(displayName="filled_rows", ref=cells, headerRowCount=int(has_headers), tableColumns=columns)
 
 
 def _labels(rows: pd.DataFrame) -> list[Content]:

@@ -96,6 +96,18 @@ def test_only_the_first_rows_are_copied_and_the_sheet_says_so(path):
     assert "rows 1006 to 1008 are free" in sheet["A2"].value
 
 
+@pytest.mark.parametrize("name", ["rent", "Prediction", "two\nlines", "w" * 256])
+def test_a_sort_stays_in_a_table_of_the_filled_rows(path, name):
+    sheet = written(path, ChoquetModel({name: 1}, [name]), pd.DataFrame({name: [5, 7, 6]}))["Predict"]
+    (table,) = sheet.tables.values()
+    rows = sheet[table.ref]
+    assert [row[1].value for row in rows[table.headerRowCount :]] == [5, 7, 6]
+    assert len(rows[0]) == sheet.max_column == len(set(map(str.lower, table.column_names)))
+    assert table.headerRowCount == (name == "rent")
+    if table.headerRowCount:
+        assert table.column_names == [cell.value for cell in rows[0]]
+
+
 def test_a_wide_model_gets_fewer_rows(path, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_CELLS", 300)
     sheet = written(path, rows=pd.concat([ROWS] * 50))["Predict"]
