@@ -1,6 +1,7 @@
 """The criteria that act together, where held-out rows and the refits both bear that out."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Together:
     needs_all: bool
     """Otherwise they stand in for each other."""
     is_strict: bool
-    """Whether this term is most of what they add, so that they do little outside it."""
+    """Whether this term is most of what each adds, so that they do little outside it."""
 
 
 def together(formula: Fitted, others: list[Fitted]) -> list[Together]:
@@ -29,25 +30,26 @@ def together(formula: Fitted, others: list[Fitted]) -> list[Together]:
     if not isinstance(model, ChoquetModel):
         return []
     signs, masses = model.signs, model.coefficients
-    large = ((signs != 0).sum(axis=1) > 1) & (abs(masses) >= _SMALLEST * abs(masses.sum()))
+    smallest = _SMALLEST * abs(masses.sum())
+    large = ((signs != 0).sum(axis=1) > 1) & (abs(masses) >= smallest)
     if not large.any():
         return []
     point, *refitted = (
-        each.model.interactions().to_numpy().ravel()
+        each.model.interactions().to_numpy()
         for each in (formula, *others)
         if isinstance(each.model, ChoquetModel)
     )
-    low, high = (end.reshape(len(model.criteria), -1) for end in interval(point, refitted, LEVEL))
+    low, high = interval(point, refitted, LEVEL)
     found: list[Together] = []
     for term in sorted(np.flatnonzero(large), key=lambda term: -abs(masses[term])):
         places = np.flatnonzero(signs[term])
+        pairs = tuple(np.transpose(list(combinations(places, 2))))
         names = [str(model.criteria[place]) for place in places]
         needs_all = bool(masses[term] * signs[term].sum() > 0)
-        is_clear = (low > 0 if needs_all else high < 0)[np.ix_(places, places)] | np.eye(
-            len(places), dtype=bool
-        )
-        if is_clear.all() and all(names != each.names for each in found):
-            # Of two criteria, −min is max less both, so there the sign doesn't change the share.
-            share = (abs(masses[term]) if len(places) == 2 else masses[term]) / model.shapley()[names].sum()
-            found.append(Together(names, needs_all, bool(share >= _MOST)))
+        is_clear = (low[pairs] > 0 if needs_all else high[pairs] < 0).all()
+        # The mass that the interactions imply. The term's own depends on how the formula is written.
+        mass = abs(point[pairs]).min() * (len(places) - 1)
+        if is_clear and mass >= smallest and all(names != each.names for each in found):
+            is_strict = mass / len(places) >= _MOST * model.shapley()[names].max()
+            found.append(Together(names, needs_all, bool(is_strict)))
     return found
