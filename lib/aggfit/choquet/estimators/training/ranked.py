@@ -16,8 +16,8 @@ from aggfit.evaluation.ranking import Ranking
 
 _MAX_HELD_OUT_PAIRS = 20_000
 _POOL = 40_000
-_CLOSE_SHARE = 0.15
-"""This share of a pool of pairs, the closest, supplies half of a focused sample."""
+_CLOSE_CALLS_PER_ERROR = 3
+"""A pool's closest pairs, this many for each that is out of order, supply half of a focused sample."""
 _FEW_ERRORS = 0.05
 """With more than this share of pairs out of order, close calls are mostly noise."""
 ANSWERS_PER_ROW = 1.5
@@ -43,10 +43,11 @@ class RankedTable(Training):
         A pair is picked by the size of its gap and not by its sign, so the choice adds no bias.
         """
         better, worse = self._pool
-        if len(better) <= MAX_PAIRS or np.mean(scores[better] <= scores[worse]) > _FEW_ERRORS:
+        errors = np.count_nonzero(scores[better] <= scores[worse])
+        if len(better) <= MAX_PAIRS or errors > _FEW_ERRORS * len(better):
             return
         by_closeness = np.argsort(np.abs(scores[better] - scores[worse]), kind="stable")
-        n_close = max(int(_CLOSE_SHARE * len(better)), MAX_PAIRS // 2)
+        n_close = max(_CLOSE_CALLS_PER_ERROR * errors, MAX_PAIRS // 2)
         # The pool is shuffled, so its first close pairs and its first other ones are random samples.
         close = np.sort(by_closeness[:n_close])[: MAX_PAIRS // 2]
         others = np.sort(by_closeness[n_close:])[: MAX_PAIRS // 2]
