@@ -83,6 +83,10 @@ def _of_one_table(trials: pd.DataFrame, percent: pd.DataFrame) -> list[Claim]:
     ]
     found = []
     for text, rows, question, table, bound in bounds:
-        own = rows[(rows["question"] == question) & (rows["table"] == table) & (rows["method"] == "curves")]
-        found.append(claim(text, _TARGET, {table: own["error"]}, measure="Error", below=bound))
+        asked = rows[(rows["question"] == question) & (rows["table"] == table)]
+        errors = {method: asked.loc[asked["method"] == method, "error"] for method in ("curves", "both")}
+        found.append(claim(text, _TARGET, {table: errors["curves"]}, measure="Error", below=bound))
+        if question in ("ranking", "false_alarm"):
+            again = text.replace("It", "With maxima too, it", 1)
+            found.append(claim(again, _TARGET, {table: errors["both"]}, measure="Error", below=bound))
     return found

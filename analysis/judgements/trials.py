@@ -1,6 +1,8 @@
 """One split of one table. Every model has its default settings, and the seed alone decides the split."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ OURS: dict[str, dict[str, Any]] = {
     "search": {"method": "search", "monotone": True},
     "additive": {"method": "search", "monotone": True, "curves": True, "max_order": 1},
     "curves": {"method": "search", "monotone": True, "curves": True},
+    "both": {"method": "search", "monotone": True, "curves": True, "terms": "both"},
 }
 
 
@@ -36,9 +39,8 @@ def ranking(table: str, method: str, seed: int, test_share: float, backend: str)
     if method in OURS:
         model = ChoquetRanker(**OURS[method], scaler=found.scaler, missing="average", backend=backend)
     else:
-        model = make_pipeline(clone(found.scaler), _regressor(method, X.shape[1]))
-    wrong, pairs = misordered(Ranking.of(y_test, len(y_test)), model.fit(X, y).predict(X_test))
-    return {"error": wrong.sum() / pairs.sum()} | _size(model)
+        model = make_pipeline(clone(found.scaler), regressor(method, X.shape[1]))
+    return {"error": share_out_of_order(y_test, model.fit(X, y).predict(X_test))} | _size(model)
 
 
 def two_classes(table: str, method: str, seed: int, test_share: float, backend: str) -> Row:
@@ -49,7 +51,7 @@ def two_classes(table: str, method: str, seed: int, test_share: float, backend: 
         boosting = HistGradientBoostingClassifier(monotonic_cst=[1] * X.shape[1])
         model = make_pipeline(clone(found.scaler), boosting)
     else:
-        model = ChoquetClassifier(scaler=found.scaler, backend=backend)
+        model = ChoquetClassifier(**OURS[method], scaler=found.scaler, backend=backend)
     model.fit(X, y)
     auc = roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])
     return {"error": 1 - model.score(X_test, y_test), "auc": auc} | _size(model)
@@ -62,7 +64,7 @@ def ratings(table: str, method: str, seed: int, test_share: float, backend: str)
     if method in OURS:
         model = ChoquetClassifier(scaler=found.scaler, missing="stable", backend=backend)
     else:
-        model = make_pipeline(clone(found.scaler), _regressor(method, X.shape[1]))
+        model = make_pipeline(clone(found.scaler), regressor(method, X.shape[1]))
     return {"error": np.abs(model.fit(X, y).predict(X_test) - y_test).mean()} | _size(model)
 
 
@@ -107,12 +109,23 @@ QUESTIONS = {
 
 
 def trial(*, question: str, **task: Any) -> list[Row]:
-    # Among correlated columns some do run backwards, and some held-out values do pass the range.
-    with warnings.catch_warnings(action="ignore", category=CriteriaWarning), quiet_about_range():
+    with without_usual_warnings():
         return [QUESTIONS[question](**task)]
 
 
-def _regressor(method: str, n: int) -> BaseEstimator:
+@contextmanager
+def without_usual_warnings() -> Iterator[None]:
+    """Among correlated columns some do run backwards, and some held-out values do pass the range."""
+    with warnings.catch_warnings(action="ignore", category=CriteriaWarning), quiet_about_range():
+        yield
+
+
+def share_out_of_order(y: pd.Series, scores: np.ndarray) -> float:
+    wrong, pairs = misordered(Ranking.of(y, len(y)), scores)
+    return float(wrong.sum() / pairs.sum())
+
+
+def regressor(method: str, n: int) -> BaseEstimator:
     if method == "linear":
         return make_pipeline(SimpleImputer(), LinearRegression())
     if method == "boosting":
@@ -124,4 +137,4 @@ def _regressor(method: str, n: int) -> BaseEstimator:
 
 
 def _size(model: BaseEstimator) -> Row:
-    return {"terms": len(model.model_.values)} if hasattr(model, "model_") else {}
+    return {"terms": len(model.model_.coefficients)} if hasattr(model, "model_") else {}

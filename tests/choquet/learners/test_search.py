@@ -18,7 +18,7 @@ from aggfit.choquet.learners.search.sampling import prior
 from aggfit.choquet.learners.search.sampling.kernels import shifted_loss
 from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
 from aggfit.choquet.learners.search.sampling.sampler import run_chain
-from aggfit.choquet.learners.search.sampling.state import Answers
+from aggfit.choquet.learners.search.sampling.state import Answers, Laws
 from aggfit.choquet.learners.search.stepwise import LeastSquares, _Projection
 
 SETTINGS = Settings(method="search", backend="open")
@@ -242,16 +242,17 @@ def test_the_loss_is_logistic():
 
 def test_without_data_the_chain_samples_the_prior():
     """Any slip in a Hastings ratio would move these shares."""
-    laws, nothing = prior.size_laws(5, 4), np.zeros(1, np.float32)
+    laws, nothing = Laws(prior.size_laws(5, 4), prior.kind_laws((1, -1))), np.zeros(1, np.float32)
     levels, rng = np.zeros((5, 2), np.int32), np.random.default_rng(0)
     chain = run_chain(Answers(levels, 1.0, nothing, nothing, nothing, 0.0), laws, 4, 2_000_000, 10_000, rng)
-    members, masses = map(
-        np.array, zip(*((at.members.copy(), at.masses.copy()) for at in chain), strict=True)
-    )
+    draws = ((at.members.copy(), at.masses.copy(), at.kinds.copy()) for at in chain)
+    members, masses, kinds = map(np.array, zip(*draws, strict=True))
+    joint = kinds[(masses != 0) & (members.sum(axis=2) > 1)]
+    assert [np.mean(joint == kind) for kind in (0, 1, -1)] == pytest.approx([0.5, 0.25, 0.25], abs=0.03)
     counts, expected = np.bincount((masses != 0).sum(axis=1)), prior.TERM_ODDS ** np.arange(5)
     assert counts / counts.sum() == pytest.approx(expected / expected.sum(), abs=0.02)
     sizes = np.bincount(members[masses != 0].sum(axis=1))
-    assert sizes / sizes.sum() == pytest.approx(laws.mean(axis=0), abs=0.02)
+    assert sizes / sizes.sum() == pytest.approx(laws.sizes.mean(axis=0), abs=0.02)
     negative = prior.NEGATIVE / (prior.NEGATIVE + prior.POSITIVE)
     assert np.mean(masses[masses != 0] < 0) == pytest.approx(negative, abs=0.02)
 

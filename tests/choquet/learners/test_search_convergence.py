@@ -96,7 +96,7 @@ def test_scores_depend_on_the_chain_only_if_its_average_is_taken(monkeypatch):
     regressor = ChoquetRegressor(method="search", random_state=0)
     assert regressor.fit(X, TRUTH(X)).report_.converged
     with pytest.warns(ConvergenceWarning):
-        assert not regressor.fit(X[:40], TRUTH(X[:40]) + rng.normal(0, 0.1, 40)).report_.converged
+        assert not regressor.fit(X[:100], TRUTH(X[:100]) + rng.normal(0, 0.2, 100)).report_.converged
 
 
 def test_an_ensemble_warns_once(monkeypatch):

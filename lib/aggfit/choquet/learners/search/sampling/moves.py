@@ -47,7 +47,7 @@ def nudge(chain: Chain, term: int, transfer: bool, rng: Generator) -> Move:
 
 @compiled(part_of_a_loop=True)
 def alter(chain: Chain, term: int, rng: Generator) -> Move:
-    """Move a term's mass to its coalition with one criterion dropped, exchanged or added, or of another kind."""
+    """Drop, exchange or add one of a term's criteria, or change its kind. The mass stays."""
     spare = len(chain.masses) - 1
     n = chain.members.shape[1]
     size = chain.sizes[term]

@@ -178,7 +178,7 @@ def _move_term(chain: Chain, columns: Singles, old: int, new: int) -> None:
 def _update_law(
     chain: Chain, current: Floats, log_laws: Floats, drawn: Integers, least_size: int, rng: Generator
 ) -> None:
-    """A Gibbs step, by the Gumbel trick, for a law from which each term of `least_size` or more has `drawn`."""
+    """A Gibbs step, by the Gumbel trick, for the law behind what each term of `least_size` up has `drawn`."""
     best = -np.inf
     chosen = 0
     for law in range(len(log_laws)):
