@@ -76,10 +76,8 @@ def random_model(
     members = random_coalitions(n, masses, rng, max_order=max_order)
     drawn = rng.uniform(-1 if signed else 0, 1, masses)
     if signed:
-        members, values = nearest_capacity(members, drawn, rng, max_order=max_order)
-    else:
-        values = drawn / drawn.sum()
-    return ChoquetModel.from_terms(members, values, range(n))
+        return ChoquetModel.from_terms(*nearest_capacity(members, drawn, rng, max_order=max_order), range(n))
+    return ChoquetModel.from_terms(members, drawn / drawn.sum(), range(n))
 
 
 def random_coalitions(n: int, count: int, rng: np.random.Generator, *, max_order: int | None = None) -> Bools:

@@ -66,7 +66,7 @@ def claims(results: pd.DataFrame) -> list[Claim]:
         by_case = excess["additive"].groupby(_ON[:3])
         found += [
             claim(
-                f"On small samples, the search with {kinds} is never more than 0.3 points behind max_order=1.",
+                f"With {kinds}, no small sample is more than 0.3 points behind max_order=1 on average.",
                 "target",
                 {f"{table}, {rows}, {target}": values for (table, rows, target), values in by_case},
                 measure=measure,

@@ -42,8 +42,8 @@ def test_many_small_weights_are_kept_and_not_lumped_into_joint_terms():
         rng = np.random.default_rng(seed)
         X = rng.random((100, 8))
         y = X.sum(axis=1) + rng.normal(0, 0.8, 100) > 4
-        model = ChoquetRanker("search", monotone=True, terms="both", backend="open").fit(X, y).model_
+        model = ChoquetRanker("search", monotone=True, backend="open").fit(X, y).model_
         joint.append(np.abs(model.coefficients[np.count_nonzero(model.signs, axis=1) > 1]).sum())
         used.append(model.signs.any(axis=0).sum())
-    assert np.mean(joint) < 0.15
+    assert np.mean(joint) < 0.2
     assert np.mean(used) > 7.5

@@ -80,9 +80,10 @@ def _sample(examples: Examples, max_order: int, steps: int, rng: Generator) -> P
 
 def _without_means(chain: Chain) -> tuple[Members, Floats]:
     """The chain's model, with each mean shared among its single criteria."""
-    members, kinds, sizes, masses = (slots[: chain.now.count] for slots in chain[:4])
+    count = chain.now.count
+    members, kinds, masses = chain.members[:count], chain.kinds[:count], chain.masses[:count]
     is_mean = kinds == MEAN
-    own = (masses / sizes)[is_mean] @ members[is_mean]
+    own = (masses / chain.sizes[:count])[is_mean] @ members[is_mean]
     singles = np.eye(len(own), dtype=bool)[own != 0]
     return np.vstack([singles, signed(members, kinds)[~is_mean]]), np.r_[own[own != 0], masses[~is_mean]]
 
