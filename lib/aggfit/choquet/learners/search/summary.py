@@ -14,9 +14,10 @@ from aggfit.core.arrays import Floats, Members
 POINTS = 1000
 """How many alternatives the formula imitates the draws on."""
 TERM_PRICE = 0.05
-"""A term of several criteria must remove this share of the variance that remains between the draws anyway."""
-SINGLE_PRICE = 0.005
-"""The same for one criterion. It is low, or small weights would be lost, or lumped into a false minimum."""
+"""A term must remove this share of the variance that remains between the draws anyway."""
+SMALL_WEIGHT = 1e-4
+"""A single criterion is also kept if it explains this share of the scores' variance. Where the draws disagree
+much, small weights would otherwise be lost, or lumped into a false minimum."""
 READABLE_TERMS = 15
 SURCHARGE = 0.075
 """Each term past READABLE_TERMS costs this much more, since a longer formula is hard to read."""
@@ -46,7 +47,7 @@ def summarise(
     problem = LeastSquares(replace(Examples.scores(points, mean, intercept=free_level), terms=examples.terms))
     prices = TERM_PRICE * (1 + _PRICE_PER_CRITERION * np.arange(max_order + 1))
 
-    prices[1] = SINGLE_PRICE
+    prices[1] = min(prices[1], SMALL_WEIGHT * total / doubt)
 
     def cost(rss: Floats, terms: int) -> Floats:
         return rss / doubt + SURCHARGE * max(terms - READABLE_TERMS, 0)
