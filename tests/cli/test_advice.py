@@ -48,6 +48,7 @@ def first_plan(tmp_path_factory):
         "messy": messy,
         "numbered": numbered,
         "ranks": lambda: messy().assign(y=lambda rows: rows["y"].rank(ascending=False)),
+        "copies": lambda: messy()[["a", "light", "y"]].assign(again=lambda rows: rows["a"].round(1)),
         "ratings": lambda: messy()[["a", "noise", "y"]].round(1),
     }
     folder = tmp_path_factory.mktemp("tables")
@@ -103,6 +104,10 @@ ADVICE = [
     ("messy", "y", "--lower y", lambda plan: plan.target.sign, -1),
     ("ranks", "y", "--higher y", lambda plan: plan.target.sign, 1),
     ("ratings", "y", "--same-scale ''", lambda plan: plan.criteria[0].shared, None),
+    ("messy", "y", "--levels 'colour: worst, ..., best'", meaning("colour"), "red < green < blue"),
+    ("copies", "y", "--ignore again", meaning("again"), None),
+    ("copies", "y", "--use again", lambda plan: Doubt in map(type, plan.choices), False),
+    ("rank_zero_unranked", "rank", "--use rank", lambda plan: plan.lessons["target"].min(), 0),
     ("numbered", "choice", "--unordered alternative", meaning("alternative"), "no order"),
     ("counts", "satisfaction", "--weight Freq", lessons("weight"), True),
     ("avail_long", "chosen", "--group question", lessons("group"), True),
@@ -120,7 +125,7 @@ def test_advice_does_what_it_says(first_plan, name, target, advice, look, expect
     assert any(advice in choice.reason for choice in first.choices)
     assert look(first) != expected
 
-    flags = flags_of(advice.replace("NAME", "latin-1"))
+    flags = flags_of(advice.replace("NAME", "latin-1").replace("worst, ..., best", "red, green, blue"))
     written = settings_toml(first)
     alone = make_plan(path, {"target": target}, flags)
     assert look(alone) == expected

@@ -187,3 +187,10 @@ def test_answers_given_at_random_are_allowed_for(fitted, predicted, wide):
     probability = predicted(run.folder, questions)["probability"]
     np.testing.assert_allclose(probability, run.predictions["probability"])
     assert probability.max() == pytest.approx(0.85, abs=0.04)
+
+
+def test_an_answer_may_be_typed_carelessly(plan_of):
+    rows = journeys(30, 0)
+    questions = as_questions(rows)
+    questions.loc[:10, "choice"] = questions["choice"].str.title() + "."
+    assert plan_of(questions, target="choice").lessons["target"].tolist() == rows["chosen"].tolist()

@@ -41,7 +41,7 @@ class Match(NamedTuple):
 
 def match(answers: pd.Series, labels: Sequence[str], stated: Sequence[object] | None = None) -> Match:
     """By name, as "choice2", "Option B" and 2 do, or else by place. `stated` gives the answers in turn."""
-    texts = answers.map(folded, na_action="ignore")
+    texts = answers.map(_plain, na_action="ignore")
     seen = [text for text in texts.dropna().unique() if not _TIE.fullmatch(text)]
     if stated is not None:
         if len(stated) != len(labels):
@@ -55,7 +55,7 @@ def match(answers: pd.Series, labels: Sequence[str], stated: Sequence[object] | 
         in_turn = next((way for way in ways if len(seen) > 1 and set(seen) <= set(way)), [])
         if not in_turn or all(named[text] for text in seen):
             return Match(texts.map(named))
-    return Match(texts.map(dict(zip(map(folded, in_turn), labels, strict=True))), in_turn)
+    return Match(texts.map(dict(zip(map(_plain, in_turn), labels, strict=True))), in_turn)
 
 
 def stated_answers(name: str, given: Given, flags: Given) -> Sequence[object] | None:
@@ -135,8 +135,13 @@ def _layout_doubt(target: str, are_questions: bool) -> Doubt:
     return Doubt("the rows", f"taken as {taken}", reason)
 
 
+def _plain(answer: object) -> str:
+    """As in other columns, a full stop makes no new word."""
+    return folded(answer).removesuffix(".")
+
+
 def _named(text: str, labels: Sequence[str]) -> str | None:
-    named = (label for label in labels if text == label or label.endswith(f" {text}"))
+    named = (label for label in labels if text == _plain(label) or label.endswith(f" {text}"))
     ending = re.search(r"\d+$|(?<=[ .-])\w+$", text)
     winner = re.fullmatch(r"(.+?) (wins|won|(is )?(much |slightly )?better)", text)
     if winner:
