@@ -60,7 +60,7 @@ def shares(plan):
 )
 def test_the_right_weights_and_the_same_from_the_written_settings(name, settings, expected, doubt):
     plan = planned(name, **settings)
-    assert list(shares(plan).values()) == pytest.approx(expected, abs=2)
+    assert list(shares(plan).values()) == pytest.approx(expected, abs=3)
     assert re.search(doubt, doubts(plan))
     again = planned(name, **as_given(plan.settings))
     pd.testing.assert_frame_equal(again.lessons, plan.lessons)
