@@ -176,6 +176,13 @@ def test_a_trade_off_has_no_upper_end_if_the_unit_may_count_for_nothing(table, p
     assert [rate["interval_high"] for rate in rates] == pytest.approx([4, np.nan], nan_ok=True)
 
 
+def test_a_stray_small_term_hardly_moves_a_trade_off(table, plan_of):
+    model = ChoquetModel({"a": 0.2, ("b", "c"): 0.8, "b": 0.003, "c": 0.003}, [*"abc"])
+    rates = trade_offs(plan_of(table), Formula(model), "a", [Formula(model)] * 20)
+    assert rates["median"].tolist() == pytest.approx([4.015, 4.015])
+    assert rates["share"].sum() == pytest.approx(1)
+
+
 def test_answers_given_at_random_are_allowed_for(fitted, predicted, wide):
     rng = np.random.default_rng(0)
     price, time = rng.random((2, 2, 1500))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from aggfit_cli.plan import Plan
 
 _MONEY = re.compile("price|cost|rent|fee|fare|salary|wage|[$€£]", re.IGNORECASE)
 _ROUNDING = 1e-12
+_SMALL_SHARE = 0.05
+"""A term is small if it is less than this share of the largest term of each of its criteria."""
 _BOUNDLESS = 1e100
 """Stands for infinity, of which no quantile can be taken."""
 _COLUMNS = ["median", "low", "high", "share", "interval_low", "interval_high"]
@@ -39,13 +42,26 @@ def trade_offs(plan: Plan, formula: Formula, unit: str, refits: Sequence[Formula
     rows = {}
     for name in names if unit and model else ():
         rates = _rates(formula, X, name, unit)
-        if len(rates := rates[rates > _ROUNDING]):
+        # A stray small term moves every row a little. Those rows must not outvote the ones that count.
+        counts = _rates(_without_small_terms(formula), X, name, unit) > _ROUNDING
+        if len(rates := rates[(rates > _ROUNDING) & (counts | ~counts.any())]):
             rows_used = X.loc[rates.index]
             medians = [_rates(refit, rows_used, name, unit).fillna(_BOUNDLESS).median() for refit in refits]
             low, high = interval(rates.median(), medians, LEVEL)
             ends = [low, high if high < np.sqrt(_BOUNDLESS) else np.nan]
             rows[name] = [*rates.quantile([0.5, 0.25, 0.75]), len(rates) / len(X), *ends]
     return pd.DataFrame.from_dict(rows, "index", float, _COLUMNS).rename_axis("criterion")
+
+
+def _without_small_terms(formula: Formula) -> Formula:
+    """Every criterion keeps its largest term. Stable gaps need what is left to be monotone."""
+    model = formula.model
+    if not isinstance(model, ChoquetModel):
+        return formula
+    sizes = np.abs(model.coefficients[:, None] * model.signs)
+    kept = (sizes > _SMALL_SHARE * sizes.max(axis=0, initial=0)).any(axis=1)
+    rest = model.with_terms(model.signs[kept], model.coefficients[kept])
+    return formula if rest.missing == "stable" and not rest.is_monotone() else replace(formula, model=rest)
 
 
 def _rates(formula: Formula, X: pd.DataFrame, name: str, unit: str) -> pd.Series:
