@@ -16,7 +16,7 @@ HIGH = np.maximum(X["a"], 1 - X["b"])
     [
         (HIGH, "both", "Either higher a or lower b will do"),
         (HIGH, "min", "Either higher a or lower b will do"),
-        (LOW, "max", "It takes both higher a and lower b"),
+        (LOW, "max", "Doing well takes both higher a and lower b"),
         (LOW + X["a"] - X["b"], "both", "Together, higher a and lower b are worth more than apart."),
         (HIGH + X["a"] - X["b"], "both", "In part, higher a and lower b can stand in for each other."),
     ],

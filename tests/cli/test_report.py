@@ -175,12 +175,12 @@ def test_a_reader_finds_two_flats_and_changes_one(flats, opened):
     tab = opened(flats)
     tab.get_by_label("Find the first row by name").fill("street ash")
     tab.get_by_label("The second row", exact=True).select_option(label="Birch Street")
-    assert tab.inner_text(".verdict").startswith("Birch Street comes out ahead")
+    assert tab.inner_text(".verdict").startswith("The model puts Birch Street ahead")
     assert "gains most from commute (30 against 39)" in tab.inner_text(".verdict")
     assert tab.locator(".actual").all_inner_texts() == ["4.7", "6.3"]
 
     tab.get_by_label("rent of the first row").fill("300")
-    assert tab.inner_text(".verdict").startswith("Ash Street (changed) comes out ahead")
+    assert tab.inner_text(".verdict").startswith("The model puts Ash Street (changed) ahead")
     assert "300 is past the range that was learned from, 600 to 1,600, and counts as 600" in tab.inner_text(
         "#compare"
     )
@@ -197,7 +197,7 @@ def test_a_reader_finds_two_flats_and_changes_one(flats, opened):
 def test_the_first_screen_says_what_was_found_and_how_good_it_is(flats, opened):
     tab = opened(flats)
     cards = tab.locator(".cards")
-    assert "It takes both higher area and lower commute" in cards.inner_text()
+    assert "Doing well takes both higher area and lower commute" in cards.inner_text()
     assert f"rating is off by {flats.summary['held_out_error']:.3g} on average" in cards.inner_text()
     assert cards.bounding_box()["y"] + cards.bounding_box()["height"] < 800
     assert tab.evaluate(

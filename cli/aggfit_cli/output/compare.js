@@ -107,7 +107,7 @@ function partNote(cells, part) {
   if (cells.includes(null)) {
     return cells[0] === cells[1] ? "" : `An empty cell counts as ${page.gap}.`;
   }
-  return cells[0] !== cells[1] && part === 0 ? "The difference changes nothing here." : "";
+  return cells[0] !== cells[1] && part === 0 ? "Between these two, the model gives this difference nothing." : "";
 }
 
 // `steps` are the parts as they are shown.
@@ -120,10 +120,10 @@ function verdict(results, steps) {
     const { name, words } = page.criteria[place];
     const text = cell => (cell === null ? "empty" : (words[cell] ?? plain(cell)));
     const [own, other] = [side, 1 - side].map(each => text(sides[each].cells[place]));
-    return `${name} (${own} against ${other}), worth ${fixed(fromSteps(Math.abs(gains[place])))}`;
+    return `${name} (${own} against ${other}), which adds ${fixed(fromSteps(Math.abs(gains[place])))}`;
   };
   const gap = fromSteps(Math.abs(lead));
-  const said = [lead ? `${sides[ahead].name} comes out ahead, by ${fixed(gap)} ${page.unit}.` : "They come out level."];
+  const said = [lead ? `The model puts ${sides[ahead].name} ahead, by ${fixed(gap)} ${page.unit}.` : "The model puts them level."];
   if (gains[order[0]] > 0) said.push(`${lead ? "It" : sides[ahead].name} gains most from ${reason(order[0], ahead)}.`);
   if (gains[order.at(-1)] < 0) said.push(`${sides[behind].name} wins some back with ${reason(order.at(-1), behind)}.`);
   if (lead && gap < page.miss) said.push(`A prediction is typically off by ${fixed(page.miss)}, so this is too close to call.`);
@@ -133,6 +133,7 @@ function verdict(results, steps) {
     const share = chance > 0.99 ? "over 99" : Math.round(100 * chance);
     said.push(`Offered only these two, the model expects ${share}% to choose ${sides[ahead].name}.`);
   }
+  if (all(".warning").some(note => note.textContent)) said.push("But see the warning below.");
   return said.join(" ");
 }
 

@@ -68,8 +68,8 @@ def _combination(together: Together, findings: Findings) -> str:
     is_pair = len(good) == 2
     if together.needs_all and together.is_strict:
         if is_pair:
-            return f"It takes both {listed(good)}: one does little without the other."
-        return f"It takes all of {listed(good)}: the weakest holds the others back."
+            return f"Doing well takes both {listed(good)}: one does little without the other."
+        return f"Doing well takes all of {listed(good)}: the weakest holds the others back."
     if together.needs_all:
         return f"Together, {listed(good)} are worth more than apart."
     if together.is_strict:
