@@ -189,7 +189,8 @@ def test_a_reader_finds_two_flats_and_changes_one(flats, opened):
     tab.get_by_label("rent of the first row").fill("")
     assert "needs a value for rent" in tab.inner_text(".verdict")
     tab.get_by_role("button", name="Undo changes").click()
-    assert tab.inner_text(".verdict").startswith("Birch Street") and "past" not in tab.inner_text("#compare")
+    assert tab.inner_text(".verdict").startswith("The model puts Birch Street")
+    assert "past" not in tab.inner_text("#compare")
     tab.get_by_label("Find the first row by name").fill("nowhere")
     assert tab.get_by_label("The first row", exact=True).inner_text() == "No such name"
 
