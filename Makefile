@@ -24,8 +24,8 @@ unexport MPLBACKEND  # any other than Jupyter's own drops the inline figures
 
 INDEX = notebooks/index.ipynb
 NOTEBOOKS = $(sort $(wildcard notebooks/*/*.ipynb)) $(INDEX)
-PAPERS = $(patsubst %,notebooks/herin/%.ipynb,integral recovery scaling monotonicity) \
-	$(patsubst %,notebooks/beliakov/%.ipynb,stability missing_data)
+UNTIMED = $(patsubst %,notebooks/%.ipynb,beliakov/missing_data herin/integral herin/recovery beliakov/stability)
+TIMED = notebooks/herin/scaling.ipynb notebooks/herin/monotonicity.ipynb
 EXECUTE = $(PYTHON) -m analysis.execute
 WORKERS = --backend '$(BACKEND)' $(if $(JOBS),--jobs '$(JOBS)')
 # Only a full-size run with the recorded settings replaces data/results and figures/.
@@ -38,7 +38,9 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 	missing-data literal larger sensitivity extended beyond rivals bench noisy-tables multilinear judgements site supplement audit pins oldest pictures
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
-	$(EXECUTE) $(PAPERS) --side-by-side $(OPTIONS)
+	$(EXECUTE) $(TIMED) --side-by-side $(OPTIONS)
+	@# These share the cores, so that one's trials run while another starts or draws.
+	echo $(UNTIMED) | xargs -n 1 -P $(if $(filter 1,$(JOBS)),1,2) $(EXECUTE) $(OPTIONS)
 	$(EXECUTE) $(INDEX) --backend '$(BACKEND)' $(if $(IN_PLACE),--profile stored --output .,--profile '$(PROFILE)')
 	@$(if $(IN_PLACE),$(PYTHON) -m analysis.reporting.agreement,echo "This run is not compared with the committed results, which are full size.")
 	@echo "The verdicts are in $(if $(IN_PLACE),,build/$(PROFILE)/)figures/claims.md."
@@ -157,8 +159,11 @@ all scaling monotonicity missing-data: | .downloaded
 	@$(BASE_PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { echo "$(BASE_PYTHON) can't build an environment. On Debian or Ubuntu: sudo apt-get install python3-venv" >&2; exit 1; }
 	$(BASE_PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
+# uv is several times quicker than pip, but it doesn't read pip's settings, such as a mirror.
+PIP_INSTALL = $(PYTHON) -m pip install --quiet --disable-pip-version-check -c constraints.txt
+UV_INSTALL = $(PYTHON) -m uv pip install --quiet --python $(PYTHON) --compile-bytecode -c constraints.txt
 .venv/.has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$*]'
+	$(PIP_INSTALL) uv && $(UV_INSTALL) -e '.[$*]' || $(PIP_INSTALL) -e '.[$*]'
 	@touch $@ $(if $(filter test,$*),.venv/.has-notebooks .venv/.has-cluster .venv/.has-site)
 
 include analysis/own_data/fit.mk

@@ -10,7 +10,8 @@ from typing import Any
 
 from analysis import ROOT
 from analysis.benchmarks import peers, report, store, workloads
-from analysis.benchmarks.cases import CASES, IN_A_CLONE
+from analysis.benchmarks.cases import CASES
+from analysis.benchmarks.clones import IN_A_CLONE
 from analysis.benchmarks.targets import JUDGED_SIZES
 from analysis.harness import provenance
 from analysis.harness.fingerprint import fingerprint
@@ -38,7 +39,9 @@ def main(arguments: list[str] | None = None) -> None:
         prog="python -m analysis.benchmarks", epilog=f"Cases: {', '.join(KNOWN)}."
     )
     parser.add_argument(
-        "cases", nargs="*", help="names, or patterns such as 'n2*'; by default all but 'make_*'"
+        "cases",
+        nargs="*",
+        help="names, or patterns such as 'n2*'; by default all but 'make_*' and 'release_*'",
     )
     parser.add_argument(
         "--output", type=Path, default=ROOT, help="where data/results and figures are written"

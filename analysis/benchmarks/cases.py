@@ -1,18 +1,12 @@
 """What is measured, and under which caps."""
 
-import os
-import shutil
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from analysis import BUILD, ROOT
 from analysis.benchmarks import workloads
 from analysis.harness.capped import run_capped
-from analysis.harness.stopwatch import timed
 
 
 @dataclass(frozen=True)
@@ -64,9 +58,10 @@ CASES = {
     "table8_boosting": _table("boosting", 1000, 8),
     "table8_ranker": _table("ranker", 1000, 8),
     "table8_curves": _table("ranker", 1000, 8, method="search", monotone=True, curves=True),
-    "table12_boosting": _table("boosting", 1000, 12),
-    "table12_ranker": _table("ranker", 1000, 12),
-    "table12_regressor": _table("regressor", 1000, 12),
+    "table12_boosting": _table("boosting", 1000, 12, tables=8),
+    "table12_ranker": _table("ranker", 1000, 12, tables=8),
+    "table12_regressor": _table("regressor", 1000, 12, tables=8),
+    "table12_classifier": _table("classifier", 1000, 12, tables=8),
     "rows2000": _table("regressor", 2000, 8, tables=1),
     "rows20000": _table("regressor", 20_000, 8, tables=1),
     "pairs2000": _ranking(8, 2000, "cv"),
@@ -76,60 +71,8 @@ CASES = {
     "help": Case(workloads.start_up, {"arguments": ["-m", "aggfit_cli", "--help"]}),
     "fit_flats": Case(workloads.command, {"copies": 1}),
     "fit_flats_x10": Case(workloads.command, {"copies": 10}),
+    "fit_table": Case(workloads.command_on_a_table, {"rows": 5000, "n": 8}),
+    "workbench": Case(workloads.idle_method, {"sizes": [4, 8, 12]}),
     "stable_10000": Case(workloads.stable_weights, {"rows": 10_000, "n": 20, "missing": 0.2}),
     "stable_100000": Case(workloads.stable_weights, {"rows": 100_000, "n": 20, "missing": 0.2}),
 }
-
-
-_NO_CLONE = {"stopped": "not run: needs a finished make_all of this commit"}
-
-
-def make_all() -> dict[str, Any]:
-    """`make all` in a fresh clone of the last commit, its environment included. The clone is left to read."""
-    shutil.rmtree(_clone(), ignore_errors=True)
-    subprocess.run(["git", "clone", "--quiet", ROOT, _clone()], check=True)
-    row = _make("all")
-    if "seconds" in row:
-        _finished_mark().touch()
-    return row
-
-
-def make_all_cached() -> dict[str, Any]:
-    """`make all` again, in that clone."""
-    return _make("all") if _finished_mark().exists() else _NO_CLONE
-
-
-def make_quick() -> dict[str, Any]:
-    """`make quick` in that clone, with its cache set aside so that every trial is computed."""
-    if not _finished_mark().exists():
-        return _NO_CLONE
-    cache = _clone() / "build" / "cache"
-    with TemporaryDirectory(dir=_clone()) as folder:
-        aside = cache.rename(Path(folder, "cache"))
-        try:
-            return _make("quick")
-        finally:
-            shutil.rmtree(cache, ignore_errors=True)
-            aside.rename(cache)
-
-
-IN_A_CLONE = {"make_all": make_all, "make_all_cached": make_all_cached, "make_quick": make_quick}
-
-
-def _clone() -> Path:
-    return BUILD / "fresh-clone"
-
-
-def _finished_mark() -> Path:
-    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
-    return _clone() / ".git" / f"made-all-{commit}"
-
-
-def _make(target: str) -> dict[str, Any]:
-    """Without the variables by which an outer make, or this checkout's Python, would reach the clone."""
-    variables = {
-        name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS", "PYTHON"))
-    }
-    command = ["make", target, "BACKEND=open", "JOBS=2", "ACTIVE_ENV=0", "SCHEDULER="]
-    done, seconds = timed(lambda: subprocess.run(command, cwd=_clone(), env=variables, check=False))
-    return {"stopped": f"failed: exit {done.returncode}"} if done.returncode else {"seconds": seconds}

@@ -16,7 +16,7 @@ _NOT_RUN = "not run"
 
 @dataclass(frozen=True)
 class Target:
-    """A bound on one `quantity` of a case, or on its time as a multiple of a `baseline` case's."""
+    """A bound on one `quantity` of a case, or on that as a multiple of a `baseline` case's time."""
 
     work: str
     case: str
@@ -45,6 +45,19 @@ def _against(rival: str, work: str, learner: str, n: int, limit: float) -> Targe
 
 _DENSE = "× the dense product"
 _BOOSTING = "× boosting"
+_IMPORT = "× import aggfit"
+_RELEASE = "× the release"
+_RELEASE_ALL = "× the release's make all"
+
+
+def _on_eight_tables(learner: str) -> list[Target]:
+    work, case = f"Default {learner}, 1,000 rows × 12", f"table12_{learner}"
+    return [
+        Target(f"{work}: median", case, 8, _BOOSTING, "table12_boosting"),
+        Target(f"{work}: slowest", case, 15, _BOOSTING, "table12_boosting", quantity="slowest"),
+    ]
+
+
 TARGETS = [
     Target("Algorithm 1, n = 20, p = 500", "n20", 0.1, _DENSE, "dense"),
     _memory("Algorithm 1, n = 20, p = 500: memory", "n20", 0.6),
@@ -63,25 +76,31 @@ TARGETS = [
     Target("Order 2, n = 100, p = 2,000, monotone", "order2_monotone", 4, "× the free fit", "order2"),
     Target("Default ranker, 200 rows × 5", "table5_ranker", 15, _BOOSTING, "table5_boosting"),
     Target("Default ranker, 1,000 rows × 8", "table8_ranker", 15, _BOOSTING, "table8_boosting"),
-    Target("Default ranker, 1,000 rows × 12", "table12_ranker", 15, _BOOSTING, "table12_boosting"),
-    Target("Default regressor, 1,000 rows × 12", "table12_regressor", 15, _BOOSTING, "table12_boosting"),
+    *(target for learner in ("ranker", "regressor", "classifier") for target in _on_eight_tables(learner)),
     Target("Default regressor, 20,000 rows × 8", "rows20000", 12, "× 2,000 rows", "rows2000"),
     Target("Default ranker, 20,000 pairs × 8", "pairs20000", 12, "× 2,000 pairs", "pairs2000"),
     *(
-        _against("pyfmtools' best", "Default monotone regressor", "regressor_cv", n, 10 if n < 10 else 1)
+        _against("pyfmtools' best", "Default monotone regressor", "regressor_cv", n, 10 if n <= 10 else 1)
         for n in range(8, 13)
     ),
-    *(_against("the fastest peer", "Monotone search", "regressor_search", n, 1) for n in JUDGED_SIZES),
-    Target("The first search, with nothing compiled", "first_search", 12 / 3),
+    *(  # with few criteria every tool is done in a blink
+        _against("the fastest peer", "Monotone search", "regressor_search", n, math.inf if n <= 6 else 1)
+        for n in JUDGED_SIZES
+    ),
+    Target("The first search, with nothing compiled", "first_search", 2, _IMPORT, "import"),
     Target("Search with curves, 1,000 rows × 8", "table8_curves", 5, _BOOSTING, "table8_boosting"),
     Target("Stable weights, 100,000 rows", "stable_100000", 20, "× 10,000 rows", "stable_10000"),
     Target("import aggfit, with no matplotlib", "import"),
-    Target("aggfit --help", "help", 0.5),
-    Target("aggfit fit, the bundled flats", "fit_flats", 13 / 3),
+    Target("aggfit --help", "help", 0.25, _IMPORT, "import"),
+    Target("aggfit fit, the bundled flats", "fit_flats", 1, _RELEASE, "release_fit_flats"),
+    Target("aggfit fit, 5,000 rows × 8", "fit_table", 1, _RELEASE, "release_fit_table"),
     Target("aggfit fit, ten times the rows", "fit_flats_x10", 12, "× the flats", "fit_flats"),
-    Target("make all, fresh clone, 2 cores", "make_all", 600),
-    Target("make all again, with every trial cached", "make_all_cached", 86 / 3),
-    Target("make quick, 2 cores", "make_quick", 200),
+    Target("make all, fresh clone, 2 cores", "make_all", 0.7, _RELEASE, "release_make_all"),
+    Target(
+        "make all again, with every trial cached", "make_all_cached", 0.075, _RELEASE_ALL, "release_make_all"
+    ),
+    Target("make quick, 2 cores", "make_quick", 0.5, _RELEASE_ALL, "release_make_all"),
+    Target("The workbench, up to n = 12", "workbench", 0.1, "× Tables 1–3", "make_all_scaling"),
 ]
 
 

@@ -1,21 +1,22 @@
 """The work that is measured. Each function runs in its own capped process and returns one row."""
 
+import os
 import subprocess
 import sys
 import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba.core.event import install_recorder
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from aggfit.choquet.estimators.classifier import ChoquetClassifier
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.choquet.model import ChoquetModel
@@ -26,7 +27,7 @@ from aggfit.papers import herin
 from analysis import ROOT
 from analysis.benchmarks.checks import largest_violation
 from analysis.harness.settings import load
-from analysis.harness.stopwatch import timed
+from analysis.harness.stopwatch import timed, warm_seconds
 from analysis.herin.data import random_model, random_pairs, simulate
 from analysis.herin.trials import inversions
 
@@ -52,7 +53,7 @@ def ranking(*, n: int, pairs: int, data_sets: int = 1, **parameters: Any) -> dic
     rows, faults, violations = [], set(), []
     for seed in range(data_sets):
         data = simulate(n=n, pairs=pairs, seed=seed, max_order=ranker.max_order, **HERIN)
-        seconds = _seconds(partial(ranker.fit_pairs, *data.train))
+        seconds = warm_seconds(partial(ranker.fit_pairs, *data.train))
         rows.append((seconds, 1 - ranker.score_pairs(*data.test), len(ranker.model_.values)))
         faults.add(_fault(ranker))
         if ranker.monotone:
@@ -88,32 +89,36 @@ def stable_weights(*, rows: int, n: int, missing: float) -> dict[str, Any]:
 
     regressor: Any = StableMeanRegressor(backend="open")
     _warm_up(lambda: regressor.fit(X[:200], y[:200]))
-    seconds = _seconds(lambda: regressor.fit(X, y))
+    seconds = warm_seconds(lambda: regressor.fit(X, y))
     error = float(np.abs(regressor.model_.weights.to_numpy() - weights).max())
     return {"seconds": seconds, "error": error, "fault": _fault(regressor)}
 
 
 def table(*, learner: str, rows: int, n: int, tables: int = 3, **parameters: Any) -> dict[str, Any]:
-    """A "ranker", a "regressor" or monotone "boosting" on five true terms with noise: means over the tables.
+    """A "ranker", a "regressor", a "classifier" or monotone "boosting" on five true terms with noise.
 
-    `error` is the share of held-out pairs out of order.
+    `seconds` is the tables' median, and `error` the mean share of held-out pairs out of order.
     """
     estimators = {
         "ranker": ChoquetRanker(backend="open"),
         "regressor": ChoquetRegressor(backend="open"),
+        "classifier": ChoquetClassifier(backend="open"),
         "boosting": HistGradientBoostingRegressor(monotonic_cst=[1] * n),
     }
     estimator = estimators[learner].set_params(**parameters)
     measured, faults = [], set()
     for seed in range(tables):
         X, y, X_test, true_scores = _noisy_table(rows, n, seed)
+        if learner == "classifier":
+            y = pd.qcut(y, 3, labels=False)
         if not seed:
             _warm_up(partial(clone(estimator).fit, X[:40], y[:40]))
-        seconds = _seconds(partial(estimator.fit, X, y))
-        measured.append((seconds, 1 - share_in_order(estimator.predict(X_test), true_scores, None, None)))
+        seconds = warm_seconds(partial(estimator.fit, X, y))
+        score = estimator.predict if learner == "boosting" else estimator.model_
+        measured.append((seconds, 1 - share_in_order(score(X_test), true_scores, None, None)))
         faults.add("" if learner == "boosting" else _fault(estimator))
-    seconds, error = np.mean(measured, axis=0)
-    return {"seconds": seconds, "error": error, "fault": max(faults)}
+    times, errors = zip(*measured, strict=True)
+    return {"seconds": median(times), "slowest": max(times), "error": fmean(errors), "fault": max(faults)}
 
 
 def _noisy_table(rows: int, n: int, seed: int) -> tuple[Floats, Floats, Floats, Floats]:
@@ -142,7 +147,7 @@ def start_up(*, arguments: list[str]) -> dict[str, Any]:
     return {"seconds": seconds, "fault": "loads matplotlib" if "matplotlib" in imports else ""}
 
 
-def command(*, copies: int) -> dict[str, Any]:
+def command(*, copies: int, python: str = sys.executable) -> dict[str, Any]:
     """The whole of `aggfit fit`, imports included, on the flats. Further copies of them are each jittered."""
     flats = pd.concat([pd.read_csv(FLATS)] * copies, ignore_index=True)
     numbers = flats.select_dtypes("number")
@@ -151,12 +156,31 @@ def command(*, copies: int) -> dict[str, Any]:
     flats[numbers.columns] = (numbers + jitter).round(2)
     if copies > 1:
         flats["flat"] += " " + flats.index.astype(str)
+    return _time_the_command(flats, python)
+
+
+def command_on_a_table(*, rows: int, n: int, python: str = sys.executable) -> dict[str, Any]:
+    """The same on the first of the simulated tables."""
+    X, y, _, _ = _noisy_table(rows, n, seed=0)
+    return _time_the_command(pd.DataFrame(X).add_prefix("x").assign(rating=y).round(4), python)
+
+
+def _time_the_command(table: pd.DataFrame, python: str) -> dict[str, Any]:
+    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with TemporaryDirectory() as folder:
-        flats.to_csv(Path(folder, "flats.csv"), index=False)
-        arguments = ["fit", str(Path(folder, "flats.csv")), "--target", "rating", "--out", folder]
-        fit = partial(subprocess.run, [sys.executable, "-m", "aggfit_cli", *arguments], check=True)
-        fit(capture_output=True)  # compiles the kernels
-        return {"seconds": timed(lambda: fit(capture_output=True))[1]}
+        table.to_csv(Path(folder, "table.csv"), index=False)
+        line = [python, "-m", "aggfit_cli", "fit", "table.csv", "--target", "rating"]
+        fit = partial(subprocess.run, line, cwd=folder, env=variables, capture_output=True, check=True)
+        fit()  # compiles the kernels
+        return {"seconds": timed(fit)[1]}
+
+
+def idle_method(*, sizes: list[int]) -> dict[str, Any]:
+    """The workbench, with its workers' start, for a method that scores a row by its sum."""
+    from analysis import workbench  # it brings matplotlib, which would count in the other cases' memory
+
+    methods = {"sum": lambda better, worse: partial(np.sum, axis=1)}
+    return {"seconds": timed(lambda: workbench.herin(methods, sizes=sizes, jobs=2))[1]}
 
 
 def scores(n: int, rows: int) -> tuple[dict[str, Any], Floats]:
@@ -174,7 +198,7 @@ def regression(*, X: Any, y: Any, X_test: Any, **parameters: Any) -> dict[str, A
     regressor = ChoquetRegressor(monotone=True, backend="open", random_state=0, **parameters)
     _warm_up(lambda: clone(regressor).set_params(C=10).fit(X[:40, :6], y[:40]))
     return {
-        "seconds": _seconds(lambda: regressor.fit(X, y)),
+        "seconds": warm_seconds(lambda: regressor.fit(X, y)),
         "predictions": regressor.predict(X_test).tolist(),
         "capacity": regressor.model_.to_vector().tolist(),
         "fault": _fault(regressor),
@@ -184,13 +208,6 @@ def regression(*, X: Any, y: Any, X_test: Any, **parameters: Any) -> dict[str, A
 def _warm_up(fit: Callable[[], object]) -> None:
     with warnings.catch_warnings(action="ignore"):
         fit()
-
-
-def _seconds(fit: Callable[[], object]) -> float:
-    """Time a fit, and again if it reached a kernel that the warm-up had not compiled."""
-    with install_recorder("numba:compile") as compilations:
-        _, seconds = timed(fit)
-    return timed(fit)[1] if compilations.buffer else seconds
 
 
 def _fault(estimator: Any) -> str:

@@ -71,7 +71,7 @@ def listed(names: list[str]) -> str:
 
 
 def _loaded(module: str) -> Description:
-    described = _in_a_fresh_process("aggfit") | _in_a_fresh_process(module)
+    described = _in_a_fresh_process(module)
     return {name: description for name, description in described.items() if name in sys.modules}
 
 
@@ -138,10 +138,10 @@ def _text(value: Any, depth: int = 8) -> str:
 
 
 def _main(root: str) -> None:
-    package = import_module(root)
     # The library imports some of its modules, such as the backends, only when they are needed.
-    for found in pkgutil.walk_packages(getattr(package, "__path__", []), f"{root}."):
-        import_module(found.name)
+    for package in ("aggfit", root):
+        for found in pkgutil.walk_packages(getattr(import_module(package), "__path__", []), f"{package}."):
+            import_module(found.name)
     ours = [name for name in computing_files(root) if name in sys.modules and ".harness" not in name]
     print("\n" + json.dumps({name: _describe(sys.modules[name]) for name in ours}))
 

@@ -1,6 +1,6 @@
 """The inside of a capped process: see `analysis.harness.capped`.
 
-Only the standard library is imported, so that this also runs in another tool's environment.
+Importing it needs only the standard library, so that this also runs in another tool's environment.
 """
 
 import json
@@ -29,6 +29,15 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     finally:
         if _time_cap:
             signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def warm_seconds(work: Callable[[], object]) -> float:
+    """Time the work, and again if numba had to compile a kernel on the way, or to load one."""
+    from numba.core.event import install_recorder
+
+    with install_recorder("numba:compiler_lock") as waits:
+        _, seconds = timed(work)
+    return timed(work)[1] if waits.buffer else seconds
 
 
 def _peak_bytes() -> int:

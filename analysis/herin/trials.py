@@ -9,12 +9,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.estimators.training import Form
+from aggfit.choquet.estimators.training import pairs as training
 from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Floats
 from aggfit.papers import herin
 from analysis.harness.capped import run_capped
 from analysis.harness.settings import require_known
-from analysis.harness.stopwatch import timed
+from analysis.harness.stopwatch import timed, warm_seconds
 from analysis.herin.data import Pairs, Simulation, simulate
 
 PUBLISHED = ["l1", "l2", "reweighted_l2", "constrained", "unconstrained"]
@@ -29,13 +31,13 @@ def compare(*, methods: Sequence[str], **settings: Any) -> list[dict[str, Any]]:
 
 
 def fit(*, method: str, zero: float, backend: str, is_timed: bool = True, **data: Any) -> dict[str, Any]:
-    """Choose C by cross-validation, then time one fit at that C, by when numba has compiled everything."""
+    """Choose C by cross-validation, then time one fit at that C."""
     simulation = simulate(**data)
-    ranker = cross_validated(method, simulation, data["seed"], backend)
+    ranker = with_best_C(method, simulation, data["seed"], backend)
+    seconds = warm_seconds(lambda: ranker.fit_pairs(*simulation.train))
     row = measures(ranker, simulation, zero)
     if is_timed:
-        ranker.set_params(C=ranker.C_ or "cv")  # a learner may have no C
-        _, row["seconds"] = timed(lambda: ranker.fit_pairs(*simulation.train))
+        row["seconds"] = seconds
     if data["n"] <= _MAX_CRITERIA_FOR_DEGREE:
         row["degree"] = ranker.model_.monotonicity_degree()
         row["ties"] = tied_constraints(ranker.model_)
@@ -144,10 +146,17 @@ def tied_constraints(model: ChoquetModel) -> float:
     return float(np.mean(np.abs(gains) <= _TIE))
 
 
-def cross_validated(method: str, simulation: Simulation, seed: int, backend: str) -> ChoquetRanker:
+def with_best_C(method: str, simulation: Simulation, seed: int, backend: str) -> ChoquetRanker:
+    """A ranker that is not yet fitted, with the C that `C="cv"` would choose."""
     learner = "reweighted_l2" if method in ("constrained", "unconstrained") else method
     ranker = ChoquetRanker(learner, "cv", method == "constrained", backend=backend, random_state=seed)
-    return ranker.fit_pairs(*simulation.train)
+    pairs = training.Pairs(Form(), *simulation.train)
+    C, _ = ranker._choose(pairs, pairs.X, ranker._settings())
+    return ranker.set_params(C=C or "cv")  # a learner may have no C
+
+
+def cross_validated(method: str, simulation: Simulation, seed: int, backend: str) -> ChoquetRanker:
+    return with_best_C(method, simulation, seed, backend).fit_pairs(*simulation.train)
 
 
 def measures(ranker: ChoquetRanker, simulation: Simulation, zero: float) -> dict[str, Any]:

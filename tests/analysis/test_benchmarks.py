@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from aggfit import ChoquetModel
 from analysis.benchmarks import __main__ as bench
-from analysis.benchmarks import cases, environments, peers, store, workloads
+from analysis.benchmarks import cases, clones, environments, peers, store, workloads
 from analysis.benchmarks.cases import CASES, Case
 from analysis.benchmarks.checks import largest_violation
 from analysis.benchmarks.targets import TARGETS, against_peers, judge
@@ -24,7 +24,7 @@ def verdict(case, *rows):
 def test_every_target_has_its_cases_and_every_case_a_target():
     used = {name for target in TARGETS for name in (target.case, target.baseline) if name}
     with_peers = {name for name in used if ", n = " in name}
-    assert used - with_peers == {*CASES, *cases.IN_A_CLONE}
+    assert used - with_peers == {*CASES, *clones.IN_A_CLONE}
     fits = [{"case": name, "n": n, "seconds": 1} for name in peers.PEERS | peers.OURS for n in peers.SIZES]
     assert (judge(store.table(fits))["verdict"] == "met").sum() == sum(t.case in with_peers for t in TARGETS)
 
@@ -61,6 +61,15 @@ def test_a_ratio_is_judged(fit, baseline, measured, expected):
     assert (row["measured"], row["verdict"]) == (pytest.approx(measured, nan_ok=True), expected)
 
 
+def test_the_slowest_table_is_judged_apart_from_the_median():
+    rows = [
+        {"case": "table12_ranker", "seconds": 3, "slowest": 8},
+        {"case": "table12_boosting", "seconds": 0.5},
+    ]
+    judged = judge(store.table(rows)).dropna(subset="measured")
+    assert judged[["measured", "verdict"]].to_numpy().tolist() == [[6, "met"], [16, "missed"]]
+
+
 def test_a_ratio_across_runs_says_so():
     rows = [{"case": "p5000", "seconds": 2, "run": "a"}, {"case": "p500", "seconds": 1, "run": "b"}]
     assert verdict("p5000", *rows)["note"] == "baseline from another run"
@@ -94,7 +103,7 @@ def test_each_size_is_judged_against_the_quickest_rival_that_finished():
         {"case": "regressor_search", "n": 8, "seconds": 1.5},
     ]
     judged = [verdict(f"regressor_cv, n = {n}", *rows) for n in range(8, 13)]
-    assert [row["verdict"] for row in judged] == ["met", "not run", "missed", "met", "missed"]
+    assert [row["verdict"] for row in judged] == ["met", "not run", "met", "met", "missed"]
     assert [row["measured"] for row in judged] == pytest.approx([5, np.nan, 2, 0.5, np.nan], nan_ok=True)
 
     for third, expected in [
@@ -173,10 +182,12 @@ def test_a_chosen_case_is_merged_into_the_stored_table(tmp_path, monkeypatch):
 
 
 def test_make_all_is_timed_on_the_commit_and_only_if_it_passes(tmp_path, monkeypatch):
-    monkeypatch.setattr(cases, "ROOT", tmp_path)
-    monkeypatch.setattr(cases, "BUILD", tmp_path / "build")
+    monkeypatch.setattr(clones, "ROOT", tmp_path)
+    monkeypatch.setattr(clones, "BUILD", tmp_path / "build")
+    of_this_commit = [measure for name, measure in clones.IN_A_CLONE.items() if name.startswith("make_")]
     (tmp_path / "Makefile").write_text(
         "all:\n\ttest -f committed && mkdir -p build/cache && echo $(BACKEND) >> build/cache/runs\n"
+        "\t@echo scaling.ipynb in 7 s\n"
         "quick:\n\tmkdir build/cache && touch build/cache/small\n"
     )
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
@@ -186,13 +197,15 @@ def test_make_all_is_timed_on_the_commit_and_only_if_it_passes(tmp_path, monkeyp
     for name in ("Makefile", "committed"):
         subprocess.run([*git, "add", name], cwd=tmp_path, check=True)
         subprocess.run([*git, "commit", "-m", name], cwd=tmp_path, check=True)
-        outcomes.append([key for measure in cases.IN_A_CLONE.values() for key in measure()])
-    assert outcomes == [["stopped"] * 3, ["seconds"] * 3]
+        outcomes.append([key for measure in of_this_commit for key in measure()])
+    assert outcomes == [["stopped"] * 4, ["seconds"] * 4]
+    assert clones.make_all_scaling() == {"seconds": 7}
+    assert clones.make_all("HEAD~1") == {"stopped": "failed: exit 2"}
     (kept,) = (tmp_path / "build/fresh-clone/build/cache").iterdir()
     assert kept.read_text() == "open\nopen\n"
 
     subprocess.run([*git, "commit", "--allow-empty", "-m", "later"], cwd=tmp_path, check=True)
-    stale = {"case": "make_all_cached"} | cases.make_all_cached()
+    stale = {"case": "make_all_cached"} | clones.make_all_cached()
     assert verdict("make_all_cached", stale)["verdict"] == "not run"
 
 

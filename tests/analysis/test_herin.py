@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from aggfit import ChoquetModel
+from aggfit import ChoquetModel, ChoquetRanker
 from aggfit.backends import BACKENDS
 from analysis.herin import integral, literal, monotonicity, protocol, recovery, scaling, trials
 from analysis.herin.data import answer, random_coalitions, random_model, random_pairs, simulate
@@ -127,6 +127,15 @@ def test_the_literal_timing_solves_the_fast_fits_problem(method, pairs):
     fast = trials.fit(method=method, zero=1e-8, **data)
     published = trials.time_literal(method=method, C=fast["C"], **data)
     assert published["objective"] == pytest.approx(fast["objective"], rel=1e-3)
+
+
+@pytest.mark.parametrize(("method", "monotone"), [("l1", False), ("constrained", True)])
+def test_a_trial_gets_the_C_that_the_ranker_chooses(method, monotone):
+    data = SMALL | {"pairs": 80, "seed": 3}
+    ranker = ChoquetRanker("reweighted_l2" if monotone else method, monotone=monotone, backend="open")
+    ranker.set_params(random_state=3).fit_pairs(*simulate(**data).train)
+    row = trials.fit(method=method, zero=1e-8, backend="open", **data)
+    assert (row["C"], row["objective"]) == (ranker.C_, ranker.report_.objective)
 
 
 def test_a_capped_cell_shows_the_cap_and_no_mean():

@@ -52,6 +52,17 @@ def test_no_row_is_on_both_sides_of_a_fold(n_groups):
         assert (train.first % n_groups == train.second % n_groups).all()
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "pairs", "weight"), [(600, 4000, 1), (900, 1200, 4900 / 2100), (3000, 4000, 1)]
+)
+def test_a_fold_of_many_rows_has_fewer_pairs_that_weigh_more(n_rows, pairs, weight):
+    rows = np.arange(n_rows) * 1.0
+    table = RankedTable(Form(), rows[:, None], rows, None, seed=0)
+    for train, _, held_out in table.folds(table.X, 0):
+        assert train.weight == pytest.approx(np.full(pairs, weight))
+        assert (train.first > train.second).all() and not np.isin(train.first, held_out).any()
+
+
 def test_the_standard_error_matches_the_scatter_of_repeated_tables():
     rng, shares, errors = np.random.default_rng(0), [], []
     for _ in range(300):

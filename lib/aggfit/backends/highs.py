@@ -15,6 +15,7 @@ from aggfit.backends.program import (
     FREE,
     Attempt,
     Basis,
+    Matrix,
     Program,
     Solution,
     SolverError,
@@ -33,7 +34,10 @@ _OPTIONS: Options = {
     "qp_regularization_value": 1e-12,  # it adds this to the hessian's diagonal
     "presolve": "off",  # it finds nothing to remove from dense programs, slowly
 }
-_DEVEX = 1  # approximate edge weights: after a warm start, exact ones cost more than the solve
+_AFTER_A_WARM_START: Options = {  # so few steps remain that these would cost more than they save
+    "simplex_dual_edge_weight_strategy": 1,  # approximate weights, not exact ones
+    "simplex_scale_strategy": 0,  # no scaling
+}
 
 # Work is limited by iterations, which don't depend on the machine's load as time does.
 # The limits are there to end a stall, so they grow with the program.
@@ -79,7 +83,7 @@ def _optimise(program: Program, basis: Basis | None, options: Options) -> Soluti
     highs = highspy.Highs()
     options = options | _iteration_limits(program)
     if basis is not None:
-        options["simplex_dual_edge_weight_strategy"] = _DEVEX
+        options |= _AFTER_A_WARM_START
     for name, value in options.items():
         _require(highs.setOptionValue(name, value), f"the option {name}")
     _pass_program(highs, program)
@@ -145,13 +149,13 @@ def _run_interruptibly(highs: highspy.Highs) -> None:
 
 def _pass_program(highs: highspy.Highs, program: Program) -> None:
     n_rows, n_variables = program.matrix.shape
-    matrix = sparse.csc_array(program.matrix)
+    starts, indices, values = _by_columns(program.matrix)
     objective_offset = 0.0
     is_integer = np.zeros(n_variables, dtype=np.int32)
     status = highs.passModel(
         n_variables,
         n_rows,
-        matrix.nnz,
+        len(values),
         int(highspy.MatrixFormat.kColwise),
         int(highspy.ObjSense.kMinimize),
         objective_offset,
@@ -160,19 +164,27 @@ def _pass_program(highs: highspy.Highs, program: Program) -> None:
         program.upper,
         program.row_lower,
         program.row_upper,
-        *_starts_indices_values(matrix),
+        starts,
+        indices,
+        values,
         is_integer,
     )
     _require(status, "the program")
     if program.hessian is not None:
-        triangle = sparse.csc_array(sparse.tril(program.hessian))
+        starts, indices, values = _by_columns(sparse.tril(program.hessian))
         layout = int(highspy.HessianFormat.kTriangular)
-        status = highs.passHessian(n_variables, triangle.nnz, layout, *_starts_indices_values(triangle))
+        status = highs.passHessian(n_variables, len(values), layout, starts, indices, values)
         _require(status, "the hessian")
 
 
-def _starts_indices_values(matrix: sparse.csc_array) -> tuple[Integers, Integers, Floats]:
-    return matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
+def _by_columns(matrix: Matrix) -> tuple[Integers, Integers, Floats]:
+    """Where each column starts, and the row and the value of each entry that is not zero."""
+    if isinstance(matrix, np.ndarray):  # SciPy takes longer to convert a small LP than HiGHS to solve it
+        is_entry = matrix.T != 0
+        starts = np.append(0, is_entry.sum(axis=1).cumsum())
+        return starts.astype(np.int32), is_entry.nonzero()[1].astype(np.int32), matrix.T[is_entry]
+    columns = sparse.csc_array(matrix)
+    return columns.indptr.astype(np.int32), columns.indices.astype(np.int32), columns.data
 
 
 def _pass_basis(highs: highspy.Highs, basis: Basis) -> None:

@@ -94,7 +94,7 @@ class Program:
             entries = part.data if sparse.issparse(part) else part
             if entries is not None and not np.isfinite(entries).all():
                 raise ValueError(f"The program's {name} holds NaN or infinity. Are the inputs far too large?")
-        if np.isnan(np.r_[self.lower, self.upper, self.row_lower, self.row_upper]).any():
+        if np.isnan(np.concatenate([self.lower, self.upper, self.row_lower, self.row_upper])).any():
             raise ValueError("A bound of the program is NaN.")
 
 
@@ -195,9 +195,9 @@ class Solution:
             raise SolverError("its answer holds NaN or infinity")
         # Variables and rows obey the same conditions, so from here on they are one list.
         program = self.program
-        values = np.r_[self.x, program.matrix @ self.x]
-        above_lower = values - np.r_[program.lower, program.row_lower]
-        below_upper = np.r_[program.upper, program.row_upper] - values
+        values = np.concatenate([self.x, program.matrix @ self.x])
+        above_lower = values - np.concatenate([program.lower, program.row_lower])
+        below_upper = np.concatenate([program.upper, program.row_upper]) - values
         absolute_matrix = abs(program.matrix)
         self._check_feasibility(above_lower, below_upper, absolute_matrix)
         self._check_gap(above_lower, below_upper, absolute_matrix)
@@ -205,7 +205,7 @@ class Solution:
 
     def _check_feasibility(self, above_lower: Floats, below_upper: Floats, absolute_matrix: Matrix) -> None:
         violations = -np.minimum(above_lower, below_upper)
-        magnitudes = 1 + np.r_[abs(self.x), absolute_matrix @ abs(self.x)]
+        magnitudes = 1 + np.concatenate([abs(self.x), absolute_matrix @ abs(self.x)])
         worst = np.max(violations / magnitudes, initial=0)
         if worst > TOLERANCE:
             raise SolverError(f"its answer breaks a constraint by {worst:.1e}")
@@ -215,13 +215,13 @@ class Solution:
         program = self.program
         duals = self.row_duals
         hessian_times_x = self._hessian_times_x()
-        reduced_costs = np.r_[program.cost + hessian_times_x - program.matrix.T @ duals, duals]
+        reduced_costs = np.concatenate([program.cost + hessian_times_x - program.matrix.T @ duals, duals])
 
         summed_terms = absolute_matrix.T @ abs(duals)
         if program.hessian is not None:
             summed_terms = summed_terms + abs(program.hessian) @ abs(self.x)
         cost_unit = abs(program.cost).max(initial=0) or 1.0
-        noise = _COST_NOISE * cost_unit + _ROUNDING * np.r_[summed_terms, np.zeros(len(duals))]
+        noise = _COST_NOISE * cost_unit + _ROUNDING * np.concatenate([summed_terms, np.zeros(len(duals))])
         is_pushed = abs(reduced_costs) > noise
 
         slacks = np.maximum(np.where(reduced_costs > 0, above_lower, below_upper), 0)

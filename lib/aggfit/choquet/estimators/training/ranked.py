@@ -1,5 +1,6 @@
 """A table with ranks or classes, turned into comparisons to learn from and to hold out."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,9 @@ _FEW_ERRORS = 0.05
 """With more than this share of pairs out of order, close calls are mostly noise."""
 ANSWERS_PER_ROW = 1.5
 """A row's noise recurs in all its pairs. Together they say about as much as this many independent answers."""
+_PAIRS_PER_ROW = 2
+_MANY_ROWS = 500
+"""From this many rows in a fold, so few pairs for each pick as good a C as more do. With fewer they don't."""
 
 RowPairs = tuple[Integers, Integers]
 """The better rows, and the worse."""
@@ -67,7 +71,7 @@ class RankedTable(Training):
         if len(self.X) < MIN_ROWS:
             return []
         return [
-            Fold(self.compare(U, *train), self.compare(U, *test), U[rows])
+            Fold(_thinned(self.compare(U, *train), int((~rows).sum()), seed), self.compare(U, *test), U[rows])
             for (train, test), rows in zip(self._pairs_by_fold, self.row_folds.held_out, strict=True)
         ]
 
@@ -99,3 +103,13 @@ class RankedTable(Training):
         better, worse = self.ranking.take(rows).sample(limit, self._rng)
         places = np.flatnonzero(rows)
         return places[better], places[worse]
+
+
+def _thinned(pairs: Examples, n_rows: int, seed: int) -> Examples:
+    """Fewer pairs, weighted so that a chance term gains as much on them as on all. So C means the same."""
+    count = _PAIRS_PER_ROW * n_rows
+    if n_rows < _MANY_ROWS or len(pairs) <= count:
+        return pairs
+    kept = pairs.take(np.random.default_rng(seed).permutation(len(pairs))[:count])
+    answers = ANSWERS_PER_ROW * n_rows
+    return replace(kept, weight=kept.weight * (len(pairs) + answers) / (count + answers))

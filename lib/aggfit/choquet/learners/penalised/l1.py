@@ -24,7 +24,7 @@ from aggfit.core.arrays import Floats, Integers
 
 _PRICE_TO_JOIN = 1 + 1e-7
 _TERMS_PER_ROUND = 100
-_IDLE_PRICE = 0.7
+_IDLE_PRICE = 0.9
 """A term with no mass and a price below this leaves the program."""
 _SLACK_CUT = 1e-9
 """A cut that the masses meet by more than this leaves it too."""
@@ -151,12 +151,12 @@ class _RestrictedDual:
         prices = self._prices(variables)
         if self.problem.coalitions.complete:
             # Local peaks differ from each other, where the plain top are all alike.
-            tables = self.problem.coalitions.to_tables(prices)
-            for table in tables.values():
-                peaks = local_minima(np.negative(np.abs(table, out=table), out=table), -_PRICE_TO_JOIN)
-                table[:] = 0
-                table[peaks] = 1
-            indices = np.flatnonzero(self.problem.coalitions.from_tables(tables))
+            is_peak = {}
+            for sign, table in self.problem.coalitions.to_tables(prices).items():
+                peaks = local_minima(np.copysign(table, -1, out=table), -_PRICE_TO_JOIN)
+                is_peak[sign] = np.zeros(len(table), dtype=bool)
+                is_peak[sign][peaks] = True
+            indices = np.flatnonzero(self.problem.coalitions.from_tables(is_peak))
         else:
             indices = np.flatnonzero(np.abs(prices) > _PRICE_TO_JOIN)
         indices = indices[np.argsort(-np.abs(prices[indices]), kind="stable")]

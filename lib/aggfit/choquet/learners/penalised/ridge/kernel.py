@@ -9,6 +9,9 @@ from aggfit.choquet.learners.penalised.design import Design
 from aggfit.core.arrays import Floats, Integers
 from aggfit.core.compiled import compiled
 
+_STRIP = 32
+"""So many columns are mirrored at a time, so that the rows that they go to stay in the processor's cache."""
+
 
 class GramCache:
     """The last Gram matrix. The next is on nearly the same rows, so only the new ones are computed."""
@@ -37,9 +40,10 @@ def _assemble(old: Floats, old_places: Integers, fresh: Floats, places: Integers
     for i in range(known):
         for j in range(known):
             gram[places[i], places[j]] = old[old_places[i], old_places[j]]
-    for i in range(known, len(places)):
-        for j in range(i + 1):
-            gram[places[i], places[j]] = gram[places[j], places[i]] = fresh[i - known, j]
+    for start in range(0, len(places), _STRIP):
+        for i in range(max(known, start), len(places)):
+            for j in range(start, min(i + 1, start + _STRIP)):
+                gram[places[i], places[j]] = gram[places[j], places[i]] = fresh[i - known, j]
     return gram
 
 
