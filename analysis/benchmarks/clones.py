@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -64,7 +65,7 @@ def with_the_release(name: str) -> dict[str, Any]:
     return replace(CASES[name], arguments=CASES[name].arguments | {"python": python}).measure()
 
 
-IN_A_CLONE = {
+IN_A_CLONE: dict[str, Callable[[], dict[str, Any]]] = {
     "make_all": make_all,
     "make_all_scaling": make_all_scaling,
     "make_all_cached": make_all_cached,

@@ -76,11 +76,11 @@ def _outliers(column: pd.Series) -> list[float]:
     most = min(max(_MOST_FAR_VALUES, len(values) // 50), len(values) // 3)
     for count in range(most, 0, -1):
         for n_low in range(count + 1):
-            kept = values[n_low : len(values) - count + n_low]
-            outside = values[:n_low] + values[n_low + len(kept) :]
-            if all(is_far(value, kept[0], kept[-1]) for value in outside):
+            end = len(values) - count + n_low
+            outside = values[:n_low] + values[end:]
+            if all(is_far(value, values[n_low], values[end - 1]) for value in outside):
                 are_codes = set(outside) <= set(CODES)
-                if are_codes or (len(kept) > 2 and column.isin(outside).sum() < column.count() / 4):
+                if are_codes or (end - n_low > 2 and column.isin(outside).sum() < column.count() / 4):
                     return outside
     return []
 

@@ -235,9 +235,11 @@ def test_tiny_tables_with_ties_give_a_valid_fit(seed, n, p, scores):
 def test_the_loss_is_logistic():
     out, zero, one = np.zeros(1, np.float32), np.zeros(1, np.float32), np.ones(1, np.float32)
     for gap in np.linspace(-12, 12, 97):
-        assert shifted_loss(out, zero, gap, one, 0.0, one, one) == pytest.approx(
-            -np.log(expit(gap)), abs=0.02
+        one_way, both_ways = (
+            shifted_loss(out, zero, gap, one, 0.0, one, one, both) for both in (False, True)
         )
+        assert one_way == pytest.approx(-np.log(expit(gap)), abs=0.02)
+        assert both_ways == pytest.approx(-np.log(expit(gap) * expit(-gap)), abs=0.04)
 
 
 def test_without_data_the_chain_samples_the_prior():

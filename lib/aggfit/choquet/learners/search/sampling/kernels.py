@@ -84,21 +84,31 @@ def centre(column: Singles, constant: Singles) -> None:
 
 @compiled(part_of_a_loop=True, forceinline=False, fastmath=True)
 def shifted_loss(
-    out: Singles, gaps: Singles, a: float, first: Singles, b: float, second: Singles, weight: Singles
+    out: Singles,
+    gaps: Singles,
+    a: float,
+    first: Singles,
+    b: float,
+    second: Singles,
+    weight: Singles,
+    two_sided: bool,
 ) -> float:
     """Set `out = gaps + a · first + b · second`, and return its weighted logistic loss.
 
+    A `two_sided` row also pays for the opposite gap.
     A quartic stands for log(1 + exp(−|gap|)): it is within 0.02 of it, and needs no exponential.
     """
     a32 = np.float32(a)
     b32 = np.float32(b)
+    mirror = _ONE if two_sided else _ZERO
+    tail = (_ONE + mirror) * _LOG2
     total = _ZERO
     for row in range(len(gaps)):
         gap = gaps[row] + a32 * first[row] + b32 * second[row]
         out[row] = gap
         near = max(_ZERO, _ONE - _SLOPE * abs(gap))
         near *= near
-        total += weight[row] * (max(_ZERO, -gap) + _LOG2 * near * near)
+        total += weight[row] * (max(mirror * gap, -gap) + tail * near * near)
     return float(total)
 
 

@@ -12,8 +12,8 @@ from aggfit.choquet.learners.search.sampling.convergence import halves_agree
 from aggfit.choquet.learners.search.sampling.kernels import LEVELS
 from aggfit.choquet.learners.search.sampling.prior import MEAN, kind_laws, size_laws
 from aggfit.choquet.learners.search.sampling.sampler import run_chain
-from aggfit.choquet.learners.search.sampling.state import Answers, Chain, Laws
-from aggfit.core.arrays import Floats, Members
+from aggfit.choquet.learners.search.sampling.state import Answers, Laws
+from aggfit.core.arrays import Bools, Floats, Integers, Members
 
 DRAWS = 60
 """The models kept from a chain. Neighbouring steps are almost the same model, so few are needed."""
@@ -53,39 +53,39 @@ def sample_posterior(examples: Examples, max_order: int, rng: Generator, patienc
 def _sample(examples: Examples, max_order: int, steps: int, rng: Generator) -> Posterior:
     n = examples.n
     answers, criteria_unit, target_unit = _as_answers(examples)
-    members = []
-    masses = []
+    drawn: list[tuple[Integers, Bools, Integers, Floats]] = []
     losses = []
     if max_order == 1:  # a mean of any size is additive
         laws = Laws(size_laws(n, n), kind_laws(()))
     else:
         laws = Laws(size_laws(n, max_order), kind_laws(examples.terms.signs))
     for chain in run_chain(answers, laws, MAX_TERMS + 2 * n, steps, DRAWS, rng):
-        terms, values = _without_means(chain)
         per_log_odds = target_unit / chain.now.precision if examples.kind is Kind.SCORES else 1.0
-        members.append(terms)
-        masses.append(values * criteria_unit * per_log_odds)
+        used = np.arange(chain.now.count)
+        masses = chain.masses[used] * criteria_unit * per_log_odds
+        drawn.append((np.full(len(used), len(drawn)), chain.members[used], chain.kinds[used], masses))
         losses.append(chain.now.loss)
 
-    drawn_terms = np.vstack(members)
+    draw, drawn_terms, masses = _without_means(*map(np.concatenate, zip(*drawn, strict=True)))
     _, first, term = np.unique(keys_of(drawn_terms), return_index=True, return_inverse=True)
     distinct = drawn_terms[first]
-    draw = np.repeat(np.arange(DRAWS), [len(drawn) for drawn in masses])
     table = np.zeros((DRAWS, len(distinct)))
-    np.add.at(table, (draw, term.ravel()), np.concatenate(masses))
+    np.add.at(table, (draw, term.ravel()), masses)
     gain = answers.weight.sum() * np.log(2) - np.mean(losses)
     converged = halves_agree(_scores_of_draws(examples, distinct, table))
     return Posterior(distinct, table[::-1].copy(), float(gain), steps, converged)  # the last draw first
 
 
-def _without_means(chain: Chain) -> tuple[Members, Floats]:
-    """The chain's model, with each mean shared among its single criteria."""
-    count = chain.now.count
-    members, kinds, masses = chain.members[:count], chain.kinds[:count], chain.masses[:count]
-    is_mean = kinds == MEAN
-    own = (masses / chain.sizes[:count])[is_mean] @ members[is_mean]
-    singles = np.eye(len(own), dtype=bool)[own != 0]
-    return np.vstack([singles, signed(members, kinds)[~is_mean]]), np.r_[own[own != 0], masses[~is_mean]]
+def _without_means(
+    draw: Integers, members: Bools, kinds: Integers, masses: Floats
+) -> tuple[Integers, Members, Floats]:
+    """The draws' terms, with each mean shared among its single criteria."""
+    is_kept = kinds != MEAN
+    mean, criterion = np.nonzero(members & ~is_kept[:, None])
+    singles = np.eye(members.shape[1], dtype=bool)[criterion]
+    shares = masses[mean] / members[mean].sum(axis=1)
+    terms = np.vstack([singles, signed(members, kinds)[is_kept]])
+    return np.r_[draw[mean], draw[is_kept]], terms, np.r_[shares, masses[is_kept]]
 
 
 def _scores_of_draws(examples: Examples, members: Members, masses: Floats) -> Floats:
@@ -97,8 +97,8 @@ def _scores_of_draws(examples: Examples, members: Members, masses: Floats) -> Fl
 
 def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
     """The examples in standard units, the factor on their criteria, and the divisor of their target."""
-    # A two-sided row, such as an indifference, is a win for each side.
-    both = examples.two_sided
+    # An indifference is listed as a win for each side. For scores, the loss sees to that.
+    both = examples.two_sided & (examples.kind is not Kind.SCORES)
     values = np.vstack([examples.first, examples.second[both], examples.second, examples.first[both]])
     weight = np.r_[examples.weight, examples.weight[both]].astype(np.float32)
     signs = np.r_[np.ones(len(examples)), -np.ones(both.sum())].astype(np.float32)
@@ -113,7 +113,7 @@ def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
     if examples.kind is Kind.SCORES:
         centred = examples.target - examples.intercept * np.median(examples.target)
         target_unit = np.abs(centred).mean()
-        target[:] = np.r_[centred, -centred] / target_unit
+        target[:] = centred / target_unit
         judged = values[: len(examples)]
 
     deviation = judged.std(axis=0).mean()
@@ -124,7 +124,7 @@ def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
         weight=weight,
         target=target,
         constant=signs * np.float32(examples.intercept),
-        n_scores=float(weight.sum()) / 2 if target.any() else 0.0,
+        n_scores=float(weight.sum()) if target.any() else 0.0,
         products=isinstance(examples.terms, Products),
     )
     return answers, step * LEVELS / span, target_unit

@@ -147,7 +147,12 @@ def _trial_loss(chain: Chain, rows: Rows, answers: Answers, move: Move) -> float
             centre(second, answers.constant)
     a = move.first_mass - chain.masses[move.first]
     b = move.second_mass - chain.masses[move.second]
-    return shifted_loss(rows.trial_gaps, rows.gaps, a, first, b, second, answers.weight)
+    return _loss_after(rows, answers, a, first, b, second)
+
+
+@compiled(inline="always")
+def _loss_after(rows: Rows, answers: Answers, a: float, first: Singles, b: float, second: Singles) -> float:
+    return shifted_loss(rows.trial_gaps, rows.gaps, a, first, b, second, answers.weight, answers.n_scores > 0)
 
 
 @compiled(inline="always")
@@ -209,7 +214,7 @@ def _update_scale(chain: Chain, rows: Rows, answers: Answers, rng: Generator) ->
     """Scale all masses together with their prior: one at a time, they would take very long to grow."""
     now = chain.now
     factor = exp(0.1 * rng.standard_normal())
-    loss = shifted_loss(rows.trial_gaps, rows.gaps, factor - 1, rows.gaps, 0.0, rows.gaps, answers.weight)
+    loss = _loss_after(rows, answers, factor - 1, rows.gaps, 0.0, rows.gaps)
     log_odds = now.loss - loss + log_sharpness(factor * now.sharpness) - log_sharpness(now.sharpness)
     accepted = log(rng.random()) < log_odds + answers.n_scores * log(factor)
     if accepted and factor * now.sharpness < _MAX_SHARPNESS:
@@ -226,7 +231,7 @@ def _update_intercept(chain: Chain, rows: Rows, answers: Answers, rng: Generator
     if not answers.constant[0]:
         return
     change = 3 * rng.standard_normal() / sqrt(answers.n_scores)
-    loss = shifted_loss(rows.trial_gaps, rows.gaps, change, answers.constant, 0.0, rows.gaps, answers.weight)
+    loss = _loss_after(rows, answers, change, answers.constant, 0.0, rows.gaps)
     if log(rng.random()) < chain.now.loss - loss:
         chain.now.intercept += change
         chain.now.loss = loss
@@ -246,4 +251,5 @@ def _recompute_gaps(chain: Chain, rows: Rows, answers: Answers) -> None:
         now.intercept,
         answers.constant,
         answers.weight,
+        answers.n_scores > 0,
     )

@@ -14,7 +14,7 @@ from aggfit.core.arrays import Bools, Floats, Integers
 class Answers(NamedTuple):
     """The examples. A row's log-odds are its model gap − precision · target + intercept · constant.
 
-    For comparisons `target` and `constant` are zero. A score stands as two opposite rows, whose
+    For comparisons `target` and `constant` are zero. A score counts as a win for each side: the two
     likelihoods multiply to the logistic density of its residual.
     """
 
