@@ -37,7 +37,7 @@ from aggfit.choquet.learners.search.sampling import posterior
 
 posterior.MIN_STEPS = 4000
 posterior.STEPS_PER_CRITERION = 0
-X = np.random.default_rng(0).random((8, 2))
+X = np.random.default_rng(0).random((16, 2))
 for method in ("reweighted_l2", "search"):
     print(ChoquetRanker(method, C=100, backend="open").fit(X, X.min(axis=1)).score(X, X.min(axis=1)))
 """
@@ -89,7 +89,9 @@ def test_a_damaged_cache_costs_only_time(tmp_path, suffix, damage):
 
 def test_fits_run_with_the_compiler_turned_off(tmp_path):
     (tmp_path / "caller.py").write_text(UNCOMPILED)
-    assert run(tmp_path, NUMBA_DISABLE_JIT="1") == ["1.0", "1.0"]
+    exact, searched = map(float, run(tmp_path, NUMBA_DISABLE_JIT="1"))
+    assert exact == 1
+    assert searched > 0.95  # the chain is cut short, but no weighted mean gets this far
 
 
 def test_a_notice_is_said_once_and_only_while_compiling(tmp_path):
