@@ -165,5 +165,3 @@ UV_INSTALL = $(PYTHON) -m uv pip install --quiet --python $(PYTHON) --compile-by
 .venv/.has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(PIP_INSTALL) uv && $(UV_INSTALL) -e '.[$*]' || $(PIP_INSTALL) -e '.[$*]'
 	@touch $@ $(if $(filter test,$*),.venv/.has-notebooks .venv/.has-cluster .venv/.has-site)
-
-include analysis/own_data/fit.mk

@@ -171,12 +171,8 @@ class Study:
         *,
         name: str | None = None,
         cost: Callable[[Task], float] | None = None,
-        ignore: tuple[str, ...] = (),
     ) -> pd.DataFrame:
-        """The rows of all trials, stored or computed. `cost` is a task's rough time, in any unit.
-
-        `ignore` has no effect: `harness.fingerprint` says which code counts.
-        """
+        """The rows of all trials, stored or computed. `cost` is a task's rough time, in any unit."""
         name = self._name(name)
         if self.profile == "stored":
             self._backends.add(self.provenance(name)["backend"])

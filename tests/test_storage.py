@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from aggfit import ChoquetModel, CriteriaScaler, StableMean, load
 from aggfit.core.line import Line
+from aggfit.core.saved import NEWEST_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 NAMES = ["choquet_v1.json", "stable_mean_v1.json"]
@@ -30,9 +31,15 @@ def test_version_1_stable_mean():
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_written_format_is_still_version_1(name, tmp_path):
+def test_an_old_file_is_saved_again_whole_in_the_newest_format(name, tmp_path):
     load(FIXTURES / name).save(tmp_path / name)
-    assert (tmp_path / name).read_text() == (FIXTURES / name).read_text()
+    old, new = (json.loads((folder / name).read_text()) for folder in (FIXTURES, tmp_path))
+    assert (old.pop("version"), new["version"]) == (1, NEWEST_VERSION)
+    assert holds(new, old)
+
+
+def holds(new, old):
+    return all(holds(new[key], old[key]) for key in old) if isinstance(old, dict) else new == old
 
 
 plain = st.text(max_size=4) | st.integers(-5, 3000) | st.floats(-9, 9) | st.dates(datetime.date(1900, 1, 1))
@@ -109,11 +116,10 @@ def test_every_field_is_required_and_checked(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_an_empty_reading_needs_no_newer_format(name, tmp_path):
+def test_an_empty_reading_is_kept(name, tmp_path):
     model = load(FIXTURES / name)
     model.reading = {}
     model.save(tmp_path / name)
-    assert json.loads((tmp_path / name).read_text())["version"] == 1
     assert load(tmp_path / name).reading == {}
 
 

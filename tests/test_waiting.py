@@ -51,7 +51,7 @@ def test_the_members_of_an_ensemble_share_a_bar(capsys):
 
 def test_the_folds_of_a_comparison_share_a_bar(capsys):
     compare_with_weighted_sum(clone(REGRESSOR).set_params(verbose=True), X, y)
-    assert bars(capsys) == ["Testing", "Testing"]
+    assert bars(capsys) == ["Testing"]
 
 
 def test_a_mean_counts_its_programs(capsys):

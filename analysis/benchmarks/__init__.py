@@ -1,1 +1,1 @@
-"""`make bench`: time and memory against the project's targets and against other tools."""
+"""`make bench`: time and memory, of our own cases and of other tools."""

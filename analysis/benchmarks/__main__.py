@@ -11,13 +11,12 @@ from typing import Any
 from analysis import ROOT
 from analysis.benchmarks import peers, report, store, workloads
 from analysis.benchmarks.cases import CASES
-from analysis.benchmarks.clones import IN_A_CLONE
-from analysis.benchmarks.targets import JUDGED_SIZES
 from analysis.harness import provenance
 from analysis.harness.fingerprint import fingerprint
 
-DEFAULT = [*CASES, *peers.PEERS, *peers.OURS]
-KNOWN = [*DEFAULT, *IN_A_CLONE]
+KNOWN = [*CASES, *peers.PEERS, *peers.OURS]
+_ALWAYS_UP_TO = 12
+"""Our regressors climb this far, and on to the most criteria that any peer finished."""
 
 
 def measure(case: str, root: Path) -> Iterator[dict[str, Any]]:
@@ -25,24 +24,18 @@ def measure(case: str, root: Path) -> Iterator[dict[str, Any]]:
         yield CASES[case].measure()
     elif case in peers.PEERS:
         yield from peers.climb(peers.PEERS[case], peers.SIZES)
-    elif case in peers.OURS:
+    else:
         stored = store.load(root)
         reached = stored.loc[stored["case"].isin(peers.PEERS) & (stored["stopped"] == ""), "n"]
-        largest = int(max([*JUDGED_SIZES, *reached]))
+        largest = int(max([_ALWAYS_UP_TO, *reached]))
         yield from peers.climb(peers.OURS[case], range(peers.SIZES[0], largest + 1))
-    else:
-        yield IN_A_CLONE[case]()
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m analysis.benchmarks", epilog=f"Cases: {', '.join(KNOWN)}."
     )
-    parser.add_argument(
-        "cases",
-        nargs="*",
-        help="names, or patterns such as 'n2*'; by default all but 'make_*' and 'release_*'",
-    )
+    parser.add_argument("cases", nargs="*", help="names, or patterns such as 'n2*'; by default all")
     parser.add_argument(
         "--output", type=Path, default=ROOT, help="where data/results and figures are written"
     )
@@ -52,7 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
         if not matching(KNOWN, pattern):
             parser.error(f"no case is called {pattern!r}. Choose from: {', '.join(KNOWN)}.")
     named = {case for pattern in options.cases for case in matching(KNOWN, pattern)}
-    chosen = [case for case in KNOWN if case in named] if named or options.redraw else DEFAULT
+    chosen = [case for case in KNOWN if case in named] if named or options.redraw else KNOWN
 
     origin = {
         "run": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",

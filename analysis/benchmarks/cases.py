@@ -13,6 +13,8 @@ from analysis.harness.capped import run_capped
 class Case:
     work: Callable[..., dict[str, Any]]
     arguments: dict[str, Any]
+    against: str = ""
+    """The case whose time this one's is shown as a multiple of."""
     seconds: float = 300
     gigabytes: float = 12
     compiles: bool = False
@@ -26,53 +28,64 @@ class Case:
             )
 
 
-def _ranking(n: int, pairs: int, C: float | str, *, seconds: float = 300, **others: Any) -> Case:
-    return Case(workloads.ranking, {"n": n, "pairs": pairs, "C": C} | others, seconds)
+def _ranking(n: int, pairs: int, C: float | str, against: str = "", **others: Any) -> Case:
+    return Case(workloads.ranking, {"n": n, "pairs": pairs, "C": C} | others, against)
 
 
-def _table(learner: str, rows: int, n: int, **parameters: Any) -> Case:
-    return Case(workloads.table, {"learner": learner, "rows": rows, "n": n} | parameters)
+def _paper(n: int, pairs: int, C: float, against: str, **others: Any) -> Case:
+    return Case(workloads.paper, {"n": n, "pairs": pairs, "C": C} | others, against)
+
+
+def _table(learner: str, rows: int, n: int, against: str = "", **parameters: Any) -> Case:
+    return Case(workloads.table, {"learner": learner, "rows": rows, "n": n} | parameters, against)
 
 
 # C grows with n because Algorithm 1 collapses to the zero model, quickly, when C is too small.
 CASES = {
     "dense": Case(workloads.dense_product, {"n": 20, "pairs": 500}),
-    "n20": _ranking(20, 500, 1e3, data_sets=3),
-    "n20_plain": Case(workloads.plain_loop, {"n": 20, "pairs": 500, "C": 1e3, "data_sets": 3}),
-    "n20_cv": _ranking(20, 500, "cv", data_sets=3),
+    "n12": _ranking(12, 500, 100.0, data_sets=20),
+    "n12_paper": _paper(12, 500, 100.0, "n12", data_sets=20),
+    "n20": _ranking(20, 500, 1e3, "dense", data_sets=5),
+    "n20_paper": _paper(20, 500, 1e3, "n20", data_sets=5),
+    "n20_cv": _ranking(20, 500, "cv", "n20", data_sets=5),
     "n26": _ranking(26, 500, 1e6),
     "n26_l1": _ranking(26, 500, 1.0, method="l1"),
     "n28": _ranking(28, 500, 1e7),
     "monotone_n10": _ranking(10, 200, 100.0, monotone=True),
-    "monotone_n10_literal": _ranking(10, 200, 100.0, monotone=True, formulation="literal", seconds=90),
-    "monotone_n14": _ranking(14, 200, 1e3, monotone=True),
-    "monotone_n16": _ranking(16, 200, 1e3, monotone=True),
-    "monotone_n20": _ranking(20, 200, 1e3, monotone=True),
-    "p500": _ranking(12, 500, 100.0),
-    "p5000": _ranking(12, 5000, 100.0),
-    "p50000": _ranking(12, 50_000, 1.0),  # the loss is a sum, so this is p500's C · p
+    "monotone_n10_literal": _paper(10, 200, 100.0, "monotone_n10", method="constrained", dense=True),
+    "monotone_n14": _ranking(14, 200, 1e3, "dense", monotone=True),
+    "monotone_n16": _ranking(16, 200, 1e3, "dense", monotone=True),
+    "monotone_n20": _ranking(20, 200, 1e3, "dense", monotone=True),
+    "p5000": _ranking(12, 5000, 100.0, "n12"),
+    "p50000": _ranking(12, 50_000, 1.0, "n12"),  # the loss is a sum, so this is n12's C · p
     "order2": _ranking(100, 2000, 100.0, max_order=2),
-    "order2_monotone": _ranking(100, 2000, 100.0, max_order=2, monotone=True),
+    "order2_monotone": _ranking(100, 2000, 100.0, "order2", max_order=2, monotone=True),
     "table5_boosting": _table("boosting", 200, 5),
-    "table5_ranker": _table("ranker", 200, 5),
+    "table5_ranker": _table("ranker", 200, 5, "table5_boosting"),
     "table8_boosting": _table("boosting", 1000, 8),
-    "table8_ranker": _table("ranker", 1000, 8),
-    "table8_curves": _table("ranker", 1000, 8, method="search", monotone=True, curves=True),
+    "table8_ranker": _table("ranker", 1000, 8, "table8_boosting"),
+    "table8_curves": _table(
+        "ranker", 1000, 8, "table8_boosting", method="search", monotone=True, curves=True
+    ),
     "table12_boosting": _table("boosting", 1000, 12, tables=8),
-    "table12_ranker": _table("ranker", 1000, 12, tables=8),
-    "table12_regressor": _table("regressor", 1000, 12, tables=8),
-    "table12_classifier": _table("classifier", 1000, 12, tables=8),
+    "table12_ranker": _table("ranker", 1000, 12, "table12_boosting", tables=8),
+    "table12_regressor": _table("regressor", 1000, 12, "table12_boosting", tables=8),
+    "table12_classifier": _table("classifier", 1000, 12, "table12_boosting", tables=8),
     "rows2000": _table("regressor", 2000, 8, tables=1),
-    "rows20000": _table("regressor", 20_000, 8, tables=1),
+    "rows20000": _table("regressor", 20_000, 8, "rows2000", tables=1),
     "pairs2000": _ranking(8, 2000, "cv"),
-    "pairs20000": _ranking(8, 20_000, "cv"),
+    "pairs20000": _ranking(8, 20_000, "cv", "pairs2000"),
     "first_search": Case(workloads.first_search, {"rows": 200, "n": 5}, compiles=True),
-    "import": Case(workloads.start_up, {"arguments": ["-c", "import aggfit"]}),
-    "help": Case(workloads.start_up, {"arguments": ["-m", "aggfit_cli", "--help"]}),
+    "import_ranker": Case(workloads.start_up, {"arguments": ["-c", "from aggfit import ChoquetRanker"]}),
+    "import_papers": Case(workloads.start_up, {"arguments": ["-c", "import aggfit.papers"]}, "import_ranker"),
+    "import": Case(workloads.start_up, {"arguments": ["-c", "import aggfit"]}, "import_ranker"),
+    "help": Case(workloads.start_up, {"arguments": ["-m", "aggfit_cli", "--help"]}, "import_ranker"),
     "fit_flats": Case(workloads.command, {"copies": 1}),
-    "fit_flats_x10": Case(workloads.command, {"copies": 10}),
+    "fit_flats_x10": Case(workloads.command, {"copies": 10}, "fit_flats"),
     "fit_table": Case(workloads.command_on_a_table, {"rows": 5000, "n": 8}),
     "workbench": Case(workloads.idle_method, {"sizes": [4, 8, 12]}),
     "stable_10000": Case(workloads.stable_weights, {"rows": 10_000, "n": 20, "missing": 0.2}),
-    "stable_100000": Case(workloads.stable_weights, {"rows": 100_000, "n": 20, "missing": 0.2}),
+    "stable_100000": Case(
+        workloads.stable_weights, {"rows": 100_000, "n": 20, "missing": 0.2}, "stable_10000"
+    ),
 }

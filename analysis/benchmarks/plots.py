@@ -1,34 +1,11 @@
-"""The benchmarks as pictures."""
+"""The comparison with other tools, as a picture."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis.benchmarks.peers import OURS, PEERS
 from analysis.reporting.figures import COLOURS, MARKERS
-
-
-def targets(verdicts: pd.DataFrame) -> Figure:
-    """Each measurement as a share of its limit."""
-    shown = verdicts[np.isfinite(verdicts["limit"]) & verdicts["measured"].notna()].reset_index(drop=True)
-    shares = shown["measured"] / shown["limit"]
-    figure = Figure(figsize=(8, 1.2 + 0.22 * len(shown)))
-    ax = figure.subplots()
-    ax.hlines(shown.index, shares, 1, color="0.8", zorder=1)
-    ax.axvline(1, color="black", linewidth=1)
-    for verdict, colour, marker in (("met", 0, "o"), ("missed", 3, "X"), ("unknown", 1, "s")):
-        chosen = shares[shown["verdict"] == verdict]
-        ax.scatter(
-            chosen, chosen.index, color=COLOURS[colour], marker=marker, label=verdict * bool(len(chosen))
-        )
-    ax.set_yticks(shown.index, shown["work"])
-    ax.set(xscale="log", xlabel="measured time or memory ÷ its limit")
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.invert_yaxis()
-    if len(shown):
-        figure.legend(loc="outside upper right", ncols=3)
-    return figure
 
 
 def peers(fits: pd.DataFrame) -> Figure:

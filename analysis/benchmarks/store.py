@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.harness import results
 
 NAME = "benchmarks"
-_NUMBERS = ["n", "seconds", "gigabytes", "error", "terms", "violation", "slowest"]
+_NUMBERS = ["n", "seconds", "gigabytes", "error", "terms", "slowest"]
 _TEXTS = ["stopped", "fault", "run", "machine", "versions", "commit", "code"]
 
 

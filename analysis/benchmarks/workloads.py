@@ -1,6 +1,5 @@
 """The work that is measured. Each function runs in its own capped process and returns one row."""
 
-import os
 import subprocess
 import sys
 import warnings
@@ -19,7 +18,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from aggfit.choquet.estimators.classifier import ChoquetClassifier
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
-from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Floats
 from aggfit.evaluation.ranking import share_in_order
 from aggfit.means.regressor import StableMeanRegressor
@@ -27,12 +25,13 @@ from aggfit.papers import herin
 from analysis import ROOT
 from analysis.benchmarks.checks import largest_violation
 from analysis.harness.settings import load
-from analysis.harness.stopwatch import timed, warm_seconds
+from analysis.harness.stopwatch import timed, timed_warm
 from analysis.herin.data import random_model, random_pairs, simulate
-from analysis.herin.trials import inversions
+from analysis.herin.trials import fit_at, inversions
 
 HERIN = {name: load("herin")[name].value for name in ("test_pairs", "masses", "noise")}
 TEST_ROWS = 1000
+_TOLERANCE = 1e-6  # the largest violation of a monotonicity constraint that counts as none
 FLATS = ROOT / "analysis" / "own_data" / "flats.csv"
 
 
@@ -47,33 +46,32 @@ def dense_product(*, n: int, pairs: int) -> dict[str, Any]:
 def ranking(*, n: int, pairs: int, data_sets: int = 1, **parameters: Any) -> dict[str, Any]:
     """`ChoquetRanker(**parameters)` on Herin's generator: means over the data sets, and the worst faults."""
     ranker = ChoquetRanker(backend="open", random_state=0, **parameters)
-    small = simulate(n=min(n, 5 if ranker.formulation == "literal" else 10), pairs=60, seed=0, **HERIN)
+    small = simulate(n=min(n, 10), pairs=60, seed=0, **HERIN)
     _warm_up(lambda: clone(ranker).set_params(C="cv" if ranker.C == "cv" else 100).fit_pairs(*small.train))
 
-    rows, faults, violations = [], set(), []
+    rows, faults = [], set()
     for seed in range(data_sets):
         data = simulate(n=n, pairs=pairs, seed=seed, max_order=ranker.max_order, **HERIN)
-        seconds = warm_seconds(partial(ranker.fit_pairs, *data.train))
+        _, seconds = timed_warm(partial(ranker.fit_pairs, *data.train))
         rows.append((seconds, 1 - ranker.score_pairs(*data.test), len(ranker.model_.values)))
         faults.add(_fault(ranker))
-        if ranker.monotone:
-            violations.append(largest_violation(ranker.model_))
+        if ranker.monotone and largest_violation(ranker.model_) > _TOLERANCE:
+            faults.add("not monotone")
     means = dict(zip(("seconds", "error", "terms"), map(fmean, zip(*rows, strict=True)), strict=True))
-    return means | {"fault": max(faults), "violation": max(violations, default=None)}
+    return means | {"fault": max(faults)}
 
 
-def plain_loop(*, n: int, pairs: int, C: float, data_sets: int) -> dict[str, Any]:
-    """`aggfit.papers`' Algorithm 1 on the operator, with the data of `ranking`: means over the data sets."""
-
-    def learn(better: Floats, worse: Floats) -> ChoquetModel:
-        return herin.model(herin.algorithm_1(herin.operator(better, worse), C, "open"))
-
-    _warm_up(partial(learn, *simulate(n=min(n, 16), pairs=60, seed=0, **HERIN).train))
+def paper(
+    *, n: int, pairs: int, C: float, data_sets: int = 1, method: str = "reweighted_l2", dense: bool = False
+) -> dict[str, Any]:
+    """A fit by `aggfit.papers.herin`, on the data of `ranking`: means over the data sets."""
+    fit = partial(fit_at, C, method, backend="open", dense=dense)
+    _warm_up(partial(fit, simulate(n=5, pairs=60, seed=0, **HERIN).train))
     rows = []
     for seed in range(data_sets):
         data = simulate(n=n, pairs=pairs, seed=seed, **HERIN)
-        model, seconds = timed(partial(learn, *data.train))
-        rows.append((seconds, inversions(model, data.test), len(model.values)))
+        model, row = fit(data.train)
+        rows.append((row["seconds"], inversions(model, data.test), len(model.values)))
     return dict(zip(("seconds", "error", "terms"), np.mean(rows, axis=0), strict=True))
 
 
@@ -89,7 +87,7 @@ def stable_weights(*, rows: int, n: int, missing: float) -> dict[str, Any]:
 
     regressor: Any = StableMeanRegressor(backend="open")
     _warm_up(lambda: regressor.fit(X[:200], y[:200]))
-    seconds = warm_seconds(lambda: regressor.fit(X, y))
+    _, seconds = timed_warm(lambda: regressor.fit(X, y))
     error = float(np.abs(regressor.model_.weights.to_numpy() - weights).max())
     return {"seconds": seconds, "error": error, "fault": _fault(regressor)}
 
@@ -113,7 +111,7 @@ def table(*, learner: str, rows: int, n: int, tables: int = 3, **parameters: Any
             y = pd.qcut(y, 3, labels=False)
         if not seed:
             _warm_up(partial(clone(estimator).fit, X[:40], y[:40]))
-        seconds = warm_seconds(partial(estimator.fit, X, y))
+        _, seconds = timed_warm(partial(estimator.fit, X, y))
         score = estimator.predict if learner == "boosting" else estimator.model_
         measured.append((seconds, 1 - share_in_order(score(X_test), true_scores, None, None)))
         faults.add("" if learner == "boosting" else _fault(estimator))
@@ -147,7 +145,7 @@ def start_up(*, arguments: list[str]) -> dict[str, Any]:
     return {"seconds": seconds, "fault": "loads matplotlib" if "matplotlib" in imports else ""}
 
 
-def command(*, copies: int, python: str = sys.executable) -> dict[str, Any]:
+def command(*, copies: int) -> dict[str, Any]:
     """The whole of `aggfit fit`, imports included, on the flats. Further copies of them are each jittered."""
     flats = pd.concat([pd.read_csv(FLATS)] * copies, ignore_index=True)
     numbers = flats.select_dtypes("number")
@@ -156,21 +154,20 @@ def command(*, copies: int, python: str = sys.executable) -> dict[str, Any]:
     flats[numbers.columns] = (numbers + jitter).round(2)
     if copies > 1:
         flats["flat"] += " " + flats.index.astype(str)
-    return _time_the_command(flats, python)
+    return _time_the_command(flats)
 
 
-def command_on_a_table(*, rows: int, n: int, python: str = sys.executable) -> dict[str, Any]:
+def command_on_a_table(*, rows: int, n: int) -> dict[str, Any]:
     """The same on the first of the simulated tables."""
     X, y, _, _ = _noisy_table(rows, n, seed=0)
-    return _time_the_command(pd.DataFrame(X).add_prefix("x").assign(rating=y).round(4), python)
+    return _time_the_command(pd.DataFrame(X).add_prefix("x").assign(rating=y).round(4))
 
 
-def _time_the_command(table: pd.DataFrame, python: str) -> dict[str, Any]:
-    variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+def _time_the_command(table: pd.DataFrame) -> dict[str, Any]:
     with TemporaryDirectory() as folder:
         table.to_csv(Path(folder, "table.csv"), index=False)
-        line = [python, "-m", "aggfit_cli", "fit", "table.csv", "--target", "rating"]
-        fit = partial(subprocess.run, line, cwd=folder, env=variables, capture_output=True, check=True)
+        line = [sys.executable, "-m", "aggfit_cli", "fit", "table.csv", "--target", "rating"]
+        fit = partial(subprocess.run, line, cwd=folder, capture_output=True, check=True)
         fit()  # compiles the kernels
         return {"seconds": timed(fit)[1]}
 
@@ -198,7 +195,7 @@ def regression(*, X: Any, y: Any, X_test: Any, **parameters: Any) -> dict[str, A
     regressor = ChoquetRegressor(monotone=True, backend="open", random_state=0, **parameters)
     _warm_up(lambda: clone(regressor).set_params(C=10).fit(X[:40, :6], y[:40]))
     return {
-        "seconds": warm_seconds(lambda: regressor.fit(X, y)),
+        "seconds": timed_warm(lambda: regressor.fit(X, y))[1],
         "predictions": regressor.predict(X_test).tolist(),
         "capacity": regressor.model_.to_vector().tolist(),
         "fault": _fault(regressor),

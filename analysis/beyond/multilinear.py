@@ -44,7 +44,9 @@ def trial(*, methods: list[str], zero: float, backend: str, **data: Any) -> list
     rows = []
     for method in methods:
         ranker = ChoquetRanker(method, terms="product", backend=backend, random_state=data["seed"])
-        rows.append({"method": method} | measures(ranker.fit_pairs(*simulation.train), simulation, zero))
+        model = ranker.fit_pairs(*simulation.train).model_
+        about = {"method": method, "C": ranker.C_, "converged": ranker.report_.converged}
+        rows.append(about | measures(model, simulation, zero))
     return rows
 
 

@@ -1,4 +1,4 @@
-"""Runs experiments: settings, trials, their cache, and papermill."""
+"""Runs experiments: settings, trials, their cache, and kernels."""
 
 from analysis import BUILD
 

@@ -13,7 +13,7 @@ import psutil
 from analysis import ROOT
 
 NUMERICAL_PACKAGES = ("numpy", "scipy", "numba", "scikit-learn", "highspy", "piqp", "gurobipy")
-_CODE = ("lib", "cli", "analysis")
+_CODE = ("lib", "analysis")
 
 
 @cache

@@ -42,7 +42,6 @@ def run_trials(
     jobs: int | None = None,
     scheduler: str | None = None,
     cost: Callable[[Task], float] | None = None,
-    ignore: tuple[str, ...] = (),
     folder: Path = CACHE,
     label: str | None = None,
     given: Mapping[str, Any] | None = None,
@@ -51,7 +50,6 @@ def run_trials(
 
     Only this process touches the disk, so the workers of a Dask `scheduler` needn't share it.
     `given` are further arguments that no key could stand for, such as code, so with them nothing is cached.
-    `ignore` has no effect: `fingerprint` says which code counts.
     """
     code = fingerprint(trial.__module__)
     replaced, added = live.patches(trial.__module__)

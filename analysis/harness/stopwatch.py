@@ -31,13 +31,13 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
             signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def warm_seconds(work: Callable[[], object]) -> float:
+def timed_warm(work: Callable[[], T]) -> tuple[T, float]:
     """Time the work, and again if numba had to compile a kernel on the way, or to load one."""
     from numba.core.event import install_recorder
 
     with install_recorder("numba:compiler_lock") as waits:
-        _, seconds = timed(work)
-    return timed(work)[1] if waits.buffer else seconds
+        first = timed(work)
+    return timed(work) if waits.buffer else first
 
 
 def _peak_bytes() -> int:

@@ -9,7 +9,7 @@ from IPython.display import Markdown
 
 from analysis.harness.runner import Task, Trial, grid
 from analysis.harness.settings import load
-from analysis.herin.trials import PUBLISHED, compare, time_literal
+from analysis.herin.trials import compare, time_literal
 from analysis.reporting.claims import Claim, cases, claim, paired
 from analysis.reporting.tables import LITERAL, summarise
 from analysis.study import Study
@@ -67,7 +67,7 @@ def literal_tasks(fits: pd.DataFrame) -> list[Task]:
 
 
 def run_literal(study: Study, fits: pd.DataFrame) -> pd.DataFrame:
-    tasks = literal_tasks(fits[(fits["n"] <= study.settings.literal_up_to) & fits["method"].isin(PUBLISHED)])
+    tasks = literal_tasks(fits[(fits["n"] <= study.settings.literal_up_to)])
     name = f"{study.experiment}_literal"
     timings = study.trials(time_literal, tasks, name=name, cost=cost)
     return timings if len(timings) else fits[:0]  # with no size small enough, keep the columns' types

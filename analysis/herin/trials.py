@@ -1,28 +1,60 @@
-"""One simulation of each of Herin's experiments. `data` are the arguments of `simulate`."""
+"""One simulation of each of Herin's experiments. Every fit is made by aggfit/papers/herin.py.
+
+`data` are the arguments of `simulate`.
+"""
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from aggfit.choquet.estimators.ranker import ChoquetRanker
-from aggfit.choquet.estimators.training import Form
-from aggfit.choquet.estimators.training import pairs as training
-from aggfit.choquet.model import ChoquetModel
+from aggfit import ChoquetModel
+from aggfit.choquet.diagnostics import NothingLearnedWarning
+from aggfit.choquet.estimators.selection import Fold, Grid, choose_C, example_folds
+from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Floats
 from aggfit.papers import herin
 from analysis.harness.capped import run_capped
 from analysis.harness.settings import require_known
-from analysis.harness.stopwatch import timed, warm_seconds
+from analysis.harness.stopwatch import timed_warm
 from analysis.herin.data import Pairs, Simulation, simulate
 
-PUBLISHED = ["l1", "l2", "reweighted_l2", "constrained", "unconstrained"]
-"""The last two are Algorithms 2 and 1 in Tables 4–6. A trial also takes any other `method` of the ranker."""
+PUBLISHED = {
+    "l1": "l1",
+    "l2": "l2",
+    "reweighted_l2": "algorithm_1",
+    "constrained": "algorithm_2",
+    "unconstrained": "algorithm_1",
+}
+"""Each column of Tables 1–6, and its function in `aggfit.papers.herin`."""
 _MAX_CRITERIA_FOR_DEGREE = 16
 _TIE = 1e-6  # a gain this near to zero is a tie, as it is for `monotonicity_degree`
+
+
+def learn(method: str, P: Any, C: float, backend: str) -> Floats:
+    """The masses. P is `herin.operator` or `herin.matrix`."""
+    require_known("method of the paper", method, PUBLISHED)
+    return getattr(herin, PUBLISHED[method])(P, C, backend)
+
+
+def best_C(method: str, train: Pairs, seed: int, backend: str) -> float:
+    """By 3-fold cross-validation, on the grid that an estimator's `C="cv"` would try."""
+
+    def fit_each_C(pairs: Examples, Cs: list[float]) -> Iterator[Fit]:
+        P = herin.operator(pairs.first, pairs.second)
+        return (Fit.of_vector(learn(method, P, C, backend)) for C in Cs)
+
+    pairs = Examples.comparisons(*train)
+    folds = example_folds(pairs, seed) or [Fold(pairs, pairs)]
+    penalty = method if method in ("l1", "l2") else "reweighted_l2"
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # such a C only has to lose
+        return choose_C(fit_each_C, folds, Grid.usual(folds[0].train, Settings(method=penalty))).C
 
 
 def compare(*, methods: Sequence[str], **settings: Any) -> list[dict[str, Any]]:
@@ -33,31 +65,33 @@ def compare(*, methods: Sequence[str], **settings: Any) -> list[dict[str, Any]]:
 def fit(*, method: str, zero: float, backend: str, is_timed: bool = True, **data: Any) -> dict[str, Any]:
     """Choose C by cross-validation, then time one fit at that C."""
     simulation = simulate(**data)
-    ranker = with_best_C(method, simulation, data["seed"], backend)
-    seconds = warm_seconds(lambda: ranker.fit_pairs(*simulation.train))
-    row = measures(ranker, simulation, zero)
-    if is_timed:
-        row["seconds"] = seconds
+    C = best_C(method, simulation.train, data["seed"], backend)
+    model, row = fit_at(C, method, simulation.train, backend)
+    row |= measures(model, simulation, zero)
+    if not is_timed:
+        del row["seconds"]
     if data["n"] <= _MAX_CRITERIA_FOR_DEGREE:
-        row["degree"] = ranker.model_.monotonicity_degree()
-        row["ties"] = tied_constraints(ranker.model_)
+        row["degree"] = model.monotonicity_degree()
+        row["ties"] = tied_constraints(model)
     return row
 
 
-def as_published(method: str, P: Floats, C: float, backend: str) -> Floats:
-    """The masses, from the program that §4 names: the primal if p > 2ⁿ, and always in Tables 4–6."""
-    in_primal = len(P) > P.shape[1] + 1
-    match method:
-        case "l1":
-            return herin.l1(P, C, backend)
-        case "l2":
-            return herin.primal(P, np.ones(P.shape[1]), C, backend) if in_primal else herin.l2(P, C, backend)
-        case "constrained":
-            return herin.algorithm_2(P, C, backend)
-        case "reweighted_l2" if not in_primal:
-            return herin.algorithm_1(P, C, backend)
-    require_known("published method", method, PUBLISHED)
-    return herin.reweight(lambda m: herin.primal(P, m**2, C, backend), P)
+def fit_at(
+    C: float, method: str, train: Pairs, backend: str, *, dense: bool = False
+) -> tuple[ChoquetModel, dict[str, Any]]:
+    """The model, and how its fit went. The time includes making P: the operator, or the `dense` matrix."""
+
+    def solve() -> tuple[Any, Floats]:
+        P: Any = herin.matrix(*train) if dense else herin.operator(*train)
+        if dense and method == "unconstrained":  # Tables 4–6 solve both of their methods in the primal
+            return P, herin.reweight(lambda m: herin.primal(P, m**2, C, backend), P)
+        return P, learn(method, P, C, backend)
+
+    with warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as caught:
+        (P, m), seconds = timed_warm(solve)
+    converged = not any(warning.category is ConvergenceWarning for warning in caught)
+    row = {"C": C, "objective": objective(method, P, m, C), "converged": converged, "seconds": seconds}
+    return herin.model(m), row
 
 
 def objective(method: str, P: Floats, m: Floats, C: float) -> float:
@@ -67,22 +101,10 @@ def objective(method: str, P: Floats, m: Floats, C: float) -> float:
 
 
 def time_literal(*, method: str, C: float, backend: str, **data: Any) -> dict[str, Any]:
-    """Time `aggfit.papers` once, building P included, at the C that the fast formulation chose."""
-    train = simulate(**data).train
-
-    def learn(better: Floats, worse: Floats) -> tuple[Floats, Floats]:
-        P = herin.matrix(better, worse)
-        return P, as_published(method, P, C, backend)
-
-    learn(np.eye(2)[:1], np.eye(2)[1:])  # loads the solver
-    with warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as caught:
-        (P, m), seconds = timed(lambda: learn(*train))
-    return {
-        "method": f"{method}_literal",
-        "seconds": seconds,
-        "objective": objective(method, P, m, C),
-        "converged": not any(warning.category is ConvergenceWarning for warning in caught),
-    }
+    """Time the printed programs on the dense P, at the C that was chosen on the operator."""
+    learn(method, herin.matrix(np.eye(2)[:1], np.eye(2)[1:]), C, backend)  # loads the solver
+    _, row = fit_at(C, method, simulate(**data).train, backend, dense=True)
+    return {"method": f"{method}_literal"} | row
 
 
 def time_capped(*, caps: tuple[float, float], **task: Any) -> dict[str, Any]:
@@ -102,29 +124,46 @@ def time_capped(*, caps: tuple[float, float], **task: Any) -> dict[str, Any]:
 def recover(*, method: str, zero: float, path: list[float], backend: str, **data: Any) -> dict[str, Any]:
     """How near the learned masses come to the true ones, and for Algorithm 1 how that changes with C."""
     simulation = simulate(**data)
-    ranker = cross_validated(method, simulation, data["seed"], backend)
-    gaps = ranker.model_.to_vector("mobius") - simulation.truth.to_vector("mobius")
-    row = measures(ranker, simulation, zero) | {"distance": np.abs(gaps).sum()}
+    C = best_C(method, simulation.train, data["seed"], backend)
+    model, row = fit_at(C, method, simulation.train, backend)
+    del row["seconds"]
+    gaps = model.to_vector("mobius") - simulation.truth.to_vector("mobius")
+    row |= measures(model, simulation, zero) | {"distance": np.abs(gaps).sum()}
     if method == "reweighted_l2":
-        sizes = ranker.path(*simulation.train, sorted(path)).abs()
+        sizes = masses_by_C(simulation.train, sorted(path), backend).abs()
         is_true = [coalition in simulation.truth.masses for coalition in sizes.columns]
-        focus = (sizes.loc[:, is_true].sum(axis=1) / sizes.sum(axis=1)).dropna()
+        focus = sizes.loc[:, is_true].sum(axis=1) / sizes.sum(axis=1)
         row |= {"focus_at_least_C": focus.iloc[0], "focus_at_most_C": focus.iloc[-1]} if len(focus) else {}
     return row
+
+
+def models_by_C(train: Pairs, Cs: Sequence[float], backend: str) -> dict[float, ChoquetModel]:
+    """Algorithm 1's model at each C at which it learns one."""
+    P = herin.operator(*train)
+    models = {}
+    for C in Cs:
+        with (
+            warnings.catch_warnings(action="error", category=NothingLearnedWarning),
+            suppress(NothingLearnedWarning),
+        ):
+            models[C] = herin.model(herin.algorithm_1(P, C, backend))
+    return models
+
+
+def masses_by_C(train: Pairs, Cs: Sequence[float], backend: str) -> pd.DataFrame:
+    """Figure 2: a row for each of those models, and a column for each coalition that any of them uses."""
+    models = models_by_C(train, Cs, backend)
+    return pd.DataFrame([dict(model.masses) for model in models.values()], list(models)).fillna(0)
 
 
 def along_the_path(*, path: Sequence[float], zero: float, backend: str, **data: Any) -> list[dict[str, Any]]:
     """Algorithm 1's errors at each C. No choice of C could do better than the least of them."""
     simulation = simulate(**data)
-    rows = []
-    for C, masses in ChoquetRanker(backend=backend).path(*simulation.train, path).iterrows():
-        model = ChoquetModel(masses[masses != 0].to_dict(), range(data["n"]))
-        errors = {
-            "error": inversions(model, simulation.test),
-            "train_error": inversions(model, simulation.train),
-        }
-        rows.append({"method": "reweighted_l2", "C": C, "terms": count_terms(model, zero)} | errors)
-    return rows
+    models = models_by_C(simulation.train, path, backend)
+    empty = ChoquetModel({}, range(data["n"]))
+    return [
+        {"method": "reweighted_l2", "C": C} | measures(models.get(C, empty), simulation, zero) for C in path
+    ]
 
 
 def count_terms(model: ChoquetModel, zero: float) -> int:
@@ -146,27 +185,10 @@ def tied_constraints(model: ChoquetModel) -> float:
     return float(np.mean(np.abs(gains) <= _TIE))
 
 
-def with_best_C(method: str, simulation: Simulation, seed: int, backend: str) -> ChoquetRanker:
-    """A ranker that is not yet fitted, with the C that `C="cv"` would choose."""
-    learner = "reweighted_l2" if method in ("constrained", "unconstrained") else method
-    ranker = ChoquetRanker(learner, "cv", method == "constrained", backend=backend, random_state=seed)
-    pairs = training.Pairs(Form(), *simulation.train)
-    C, _ = ranker._choose(pairs, pairs.X, ranker._settings())
-    return ranker.set_params(C=C or "cv")  # a learner may have no C
-
-
-def cross_validated(method: str, simulation: Simulation, seed: int, backend: str) -> ChoquetRanker:
-    return with_best_C(method, simulation, seed, backend).fit_pairs(*simulation.train)
-
-
-def measures(ranker: ChoquetRanker, simulation: Simulation, zero: float) -> dict[str, Any]:
+def measures(model: ChoquetModel, simulation: Simulation, zero: float) -> dict[str, Any]:
     return {
-        "C": ranker.C_,
-        "terms": count_terms(ranker.model_, zero),
-        "error": inversions(ranker.model_, simulation.test),
-        "train_error": inversions(ranker.model_, simulation.train),
+        "terms": count_terms(model, zero),
+        "error": inversions(model, simulation.test),
+        "train_error": inversions(model, simulation.train),
         "true_error": inversions(simulation.truth, simulation.test),
-        "objective": ranker.report_.objective,
-        "converged": ranker.report_.converged,
-        "solvers": "+".join(ranker.report_.backends),
     }

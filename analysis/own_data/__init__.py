@@ -1,4 +1,4 @@
-"""`make fit`, which runs `aggfit fit`, and a table to try it on."""
+"""A table to try `aggfit fit` on."""
 
 from pathlib import Path
 

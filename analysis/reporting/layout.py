@@ -35,7 +35,6 @@ _TITLES = {
     "benchmark_cases": "Time and memory of every case",
     "benchmark_peers": "Every fit, beside other tools",
     "benchmark_speed_ups": "Speed-ups over other tools",
-    "benchmark_targets": "Targets for speed and memory",
     "beyond_calibration": "Do the probabilities come true?",
     "beyond_coverage": "What the intervals cover",
     "beyond_learning_curve": "The learning curve of suggested questions",

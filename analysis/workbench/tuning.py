@@ -1,14 +1,14 @@
 """Choosing a setting of a reader's method as the paper's methods choose their C."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from aggfit.choquet.estimators.training import example_folds
+from aggfit.choquet.estimators.selection import choose_C, example_folds
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Floats
 from analysis.workbench.scoring import scorer
@@ -40,18 +40,33 @@ class Tuned:
         if len(self.Cs) == 1:
             return self.Cs[0]
         examples = Examples.comparisons(np.asarray(better, dtype=float), np.asarray(worse, dtype=float))
-        folds = example_folds(examples, np.zeros(len(examples), dtype=int), trial_seed.get())
+        folds = example_folds(examples, trial_seed.get())
         if not folds:
             raise ValueError(f"{len(examples)} comparisons are too few to hold some out and choose C.")
-        errors = np.array([sum(self._errors(C, fold.train, fold.test) for fold in folds) for C in self.Cs])
-        best = int(errors.argmin())
+        with warnings.catch_warnings(action="ignore"):  # a poor C may well learn nothing, and then it loses
+            chosen = choose_C(self._fit_each, folds, range(len(self.Cs)))  # by place: any value may be tuned
+        errors, best = chosen.errors.to_numpy(), int(chosen.C)
         is_at_an_end = len(errors) > 2 and best in (0, len(errors) - 1)
         if is_at_an_end and errors[best] < _CLEARLY_LOWER * np.delete(errors, best).min():
             warnings.warn(f"C = {self.Cs[best]} did best, at the end of Cs. Try going further.", stacklevel=2)
         return self.Cs[best]
 
-    def _errors(self, C: Any, train: Examples, test: Examples) -> float:
-        with warnings.catch_warnings(action="ignore"):  # a poor C may well learn nothing, and then it loses
-            score = scorer(self.learn(train.first.copy(), train.second.copy(), C))
-            gaps = score(test.first) - score(test.second)
-        return float(np.sum(gaps < 0) + np.sum(gaps == 0) / 2)
+    def _fit_each(self, train: Examples, places: list[float]) -> Iterator["_Scoring"]:
+        for place in places:
+            yield _Scoring(scorer(self.learn(train.first.copy(), train.second.copy(), self.Cs[int(place)])))
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    """A function from rows to scores, as a candidate of `choose_C`. Only its errors can speak against it."""
+
+    score: Callable[[Floats], Floats]
+
+    def gaps(self, examples: Examples) -> Floats:
+        return self.score(examples.first) - self.score(examples.second)
+
+    def learned_nothing(self, examples: Examples) -> bool:
+        return False
+
+    def is_zero(self, examples: Examples) -> bool:
+        return False

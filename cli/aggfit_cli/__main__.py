@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from aggfit_cli.settings import ABOUT, FLAGS, READING, Given, from_flag, read_settings, require_known
 
-FAULTS = (ValueError, OSError, MemoryError, KeyboardInterrupt)
+_FAULTS = (ValueError, OSError, MemoryError, KeyboardInterrupt)
 """These end in one line. Anything else is a bug, and keeps its traceback."""
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _HEADINGS = {
@@ -106,19 +106,15 @@ def in_one_line(error: BaseException) -> str:
     return " ".join(str(error).splitlines())
 
 
-def prepare_process() -> None:
+def main() -> None:
     # A name that the terminal can't show must not end the run.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Searching the imported packages for garbage, on the way and at the exit, takes a seventh of a small fit.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
-
-
-def main() -> None:
-    prepare_process()
     try:
         run(sys.argv[1:])
-    except FAULTS as error:
+    except _FAULTS as error:
         sys.exit(f"aggfit: {in_one_line(error)}")
 
 

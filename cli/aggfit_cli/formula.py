@@ -1,4 +1,4 @@
-"""A fitted model, with the line that takes its scores to the target's units."""
+"""A fitted model as the command uses it: on rows that it may be unable to score, and among choices."""
 
 from dataclasses import dataclass, field
 
@@ -6,29 +6,33 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean
-from aggfit.choquet.model.outputs import Classes
+from aggfit.choquet.model.outputs import Classes, Line
 from aggfit.scaling.unseen import quiet_about_range
 
 TIE_DECIMALS = 12
 """Scores that differ only past this are equal."""
+_UNCHANGED = Line(0, 1)
 
 
 @dataclass(frozen=True)
 class Formula:
-    """Predicts `intercept + scale × model(X)`."""
+    """A model, and what the command learned beside it."""
 
     model: ChoquetModel | StableMean
-    intercept: float = 0.0
-    scale: float = 1.0
+    line_beside: Line = _UNCHANGED
+    """For a model with no line of its own: one of classes, or one whose line is in an older summary.json."""
     sharpness: float | None = field(default=None, kw_only=True)
     """With choices, an alternative's probability is in proportion to exp(sharpness × score)."""
     at_random: float = field(default=0.0, kw_only=True)
     """But this share of the probability is spread evenly, for the choices that no score explains."""
 
     @property
+    def line(self) -> Line:
+        return self.model.output if isinstance(self.model.output, Line) else self.line_beside
+
+    @property
     def classes(self) -> Classes | None:
-        output = getattr(self.model, "output", None)
-        return output if isinstance(output, Classes) else None
+        return self.model.output if isinstance(self.model.output, Classes) else None
 
     @property
     def importances(self) -> pd.Series:
@@ -59,7 +63,7 @@ class Formula:
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """Each row's `score` and `prediction`, and with classes its `class`."""
         scores = self.score(table)
-        predicted = pd.DataFrame({"score": scores, "prediction": self.intercept + self.scale * scores})
+        predicted = pd.DataFrame({"score": scores, "prediction": self.line.predict(scores)})
         if self.classes:
             known = scores.dropna()
             predicted["class"] = pd.Series(self.classes.predict(known).tolist(), known.index, object)

@@ -9,6 +9,7 @@ from pandas.api.types import is_numeric_dtype
 from aggfit.core.atomic import write_text
 from aggfit.scaling.unseen import FAR
 from aggfit.tables.cells import is_missing, parse_number
+from aggfit.tables.writer import spreadsheet_csv
 from aggfit_cli.advice import in_rows, some
 from aggfit_cli.formula import shares
 from aggfit_cli.output import tables
@@ -29,7 +30,7 @@ def predict_file(model: Path, data: Path, out: Path | None, flags: Given) -> Non
         raise ValueError(f"The predictions are CSV, so give {out} a name that ends in .csv.")
     if out and out.resolve() == data.resolve():
         raise ValueError(f"The predictions would replace {data}. Choose another file: --out FILE")
-    text = tables.spreadsheet_csv(predict(Saved.open(model, _warn), data, flags))
+    text = spreadsheet_csv(predict(Saved.open(model, _warn), data, flags))
     if out:
         write_text(out, text)
         print(f"Wrote {out}")

@@ -1,6 +1,6 @@
 """Learn how people combine criteria into one judgement."""
 
-from aggfit import _moved, plots  # noqa: F401
+from aggfit import plots
 from aggfit.choquet.constraints.expert import Importance, Interaction
 from aggfit.choquet.estimators.classifier import ChoquetClassifier
 from aggfit.choquet.estimators.comparison import compare_with_weighted_sum

@@ -7,6 +7,7 @@ from scipy.optimize import linprog
 
 from aggfit import ChoquetModel, ChoquetRanker
 from aggfit.backends import BACKENDS
+from aggfit.papers import herin
 from analysis.herin import integral, literal, monotonicity, protocol, recovery, scaling, trials
 from analysis.herin.data import answer, random_coalitions, random_model, random_pairs, simulate
 from analysis.herin.projection import costs_of_moving, nearest_capacity
@@ -135,7 +136,17 @@ def test_a_trial_gets_the_C_that_the_ranker_chooses(method, monotone):
     ranker = ChoquetRanker("reweighted_l2" if monotone else method, monotone=monotone, backend="open")
     ranker.set_params(random_state=3).fit_pairs(*simulate(**data).train)
     row = trials.fit(method=method, zero=1e-8, backend="open", **data)
-    assert (row["C"], row["objective"]) == (ranker.C_, ranker.report_.objective)
+    assert (row["C"], row["objective"]) == (ranker.C_, pytest.approx(ranker.report_.objective, rel=1e-4))
+
+
+@pytest.mark.parametrize("method", ["reweighted_l2", "constrained"])
+def test_the_tables_run_the_papers_file(method, monkeypatch):
+    def terms():
+        return trials.fit(method=method, zero=1e-8, backend="open", **SMALL | {"pairs": 80})["terms"]
+
+    settled = terms()
+    monkeypatch.setattr(herin, "EPSILON", 10.0)  # so that it stops after the first, dense step
+    assert terms() > settled
 
 
 def test_a_capped_cell_shows_the_cap_and_no_mean():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from aggfit.choquet.learners.penalised import reweighted
+from aggfit.papers import herin
 from analysis import BUILD, ROOT
 from analysis import study as study_module
 from analysis.control import beside_unchanged
@@ -126,10 +126,10 @@ def test_the_stored_profile_refuses_what_it_does_not_hold(root, other):
 
 def test_stored_trials_say_that_they_ignore_a_patch_or_an_edit(root, monkeypatch, capsys):
     thirds(Study("herin_scaling", profile="paper", output="."))
-    monkeypatch.setattr(provenance, "edited_files", lambda: {Path(reweighted.__file__), ROOT / "cli/x.py"})
-    monkeypatch.setattr(reweighted, "algorithm_1", print)
+    monkeypatch.setattr(provenance, "edited_files", lambda: {Path(herin.__file__), ROOT / "lib/x.py"})
+    monkeypatch.setattr(herin, "algorithm_1", print)
     thirds(Study("herin_scaling"))
-    assert "not affected by your change to algorithm_1, reweighted.py. " in capsys.readouterr().out
+    assert "not affected by your change to algorithm_1, herin.py. " in capsys.readouterr().out
     with pytest.raises(ValueError, match="must not overwrite"):
         thirds(Study("herin_scaling", profile="paper", output="."))
 

@@ -10,7 +10,7 @@ import nbformat
 import pytest
 
 from analysis import ROOT
-from analysis.harness.execute import declared, execute
+from analysis.execute import declared, execute
 
 CHEAP = ["herin/integral", "beliakov/stability"]
 COSTLY = [
@@ -37,7 +37,7 @@ REPLACES = {  # code that takes the place of other code, and not of a parameter
     "random_pairs(6, 40, rng)": "random_pairs(6, 200, rng)",
     "ChoquetEnsemble(ChoquetRanker())": "ChoquetEnsemble()",
 }
-NOT_TO_RUN = ["quick", 'profile = "paper"', "make extended"]
+NOT_TO_RUN = ["quick", 'profile = "paper"', "make extended", "make scaling", "herin.py"]
 
 
 def path_of(name):

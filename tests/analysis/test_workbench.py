@@ -9,7 +9,6 @@ import pytest
 from scipy import stats
 
 from aggfit import ChoquetRanker, StableMeanRegressor
-from aggfit.choquet.learners.penalised import reweighted
 from aggfit.papers import beliakov, herin
 from analysis import ROOT, workbench
 from analysis.harness import provenance, results
@@ -79,7 +78,7 @@ def test_only_the_trials_that_are_not_stored_are_computed(computed):
 
 
 def test_a_patched_library_gives_new_rows_for_the_papers_methods(monkeypatch):
-    monkeypatch.setattr(reweighted, "algorithm_1", lambda m, steps, settings: (steps.solve(m), True))
+    monkeypatch.setattr(herin, "algorithm_1", herin.l2)
     result = workbench.herin({"mine": mean}, **SMALL | {"jobs": 2})
     assert column(result, "reweighted_l2", "terms").tolist() == [15, 15]
     assert "your change to algorithm" in repr(result)

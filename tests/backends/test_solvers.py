@@ -9,6 +9,7 @@ from scipy.optimize import linprog, lsq_linear
 
 import aggfit
 from aggfit.backends import Program, Solution, Solver, SolverError
+from tests.dense_programs import dense_learners
 
 
 def solve(backend, program, basis=None):
@@ -105,6 +106,7 @@ def test_a_backend_named_outright_fits_alone_and_agrees(method, backend):
         with pytest.raises(SolverError, match="piqp: it is only used for quadratic programs"):
             named.fit(X, y)
         return
-    literal = aggfit.ChoquetRegressor(method=method, C=10, backend="open", formulation="literal")
+    with dense_learners():
+        literal = aggfit.ChoquetRegressor(method=method, C=10, backend="open").fit(X, y)
     assert named.fit(X, y).report_.backends == (backend,)
-    assert named.report_.objective == pytest.approx(literal.fit(X, y).report_.objective, rel=1e-5)
+    assert named.report_.objective == pytest.approx(literal.report_.objective, rel=1e-5)

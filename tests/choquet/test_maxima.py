@@ -1,6 +1,5 @@
 """Maxima as terms. The oracles are NumPy's max, and the same capacity in its plain Möbius form."""
 
-import json
 import pickle
 from itertools import combinations
 
@@ -25,6 +24,7 @@ from aggfit.choquet.capacity.coalitions import MAX, MIN, Coalitions, count_coali
 from aggfit.choquet.capacity.terms import TERMS
 from aggfit.choquet.learners.penalised.design import Design
 from aggfit.choquet.model import Maximum
+from tests.dense_programs import dense_learners
 
 NAMES = ["a", "b", "c", "d", "e"]
 FLAT = ChoquetModel({"a": 0.2, ("b", "c"): 0.3}, NAMES, max_masses={("c", "d", "e"): 0.5})
@@ -152,12 +152,10 @@ def pairs(count, noise):
     ],
 )
 def test_each_learner_agrees_with_its_literal_formulation(terms, method, options):
-    fast, literal = (
-        ChoquetRanker(
-            method=method, terms=terms, C=3, backend="open", formulation=formulation, **options
-        ).fit_pairs(*pairs(60, noise=0.15))
-        for formulation in ["fast", "literal"]
-    )
+    fast, literal = (ChoquetRanker(method, 3, terms=terms, backend="open", **options) for _ in range(2))
+    fast.fit_pairs(*pairs(60, noise=0.15))
+    with dense_learners():
+        literal.fit_pairs(*pairs(60, noise=0.15))
     assert fast.report_.objective == pytest.approx(literal.report_.objective, rel=2e-3)
     assert fast.model_.is_monotone() or not options.get("monotone")
     assert terms == "both" or all(len(names) == 1 for names in fast.model_.min_masses)
@@ -217,10 +215,9 @@ def test_a_maximum_is_named_wherever_a_term_is():
     assert "max(c, d, e)" in [text.get_text() for text in plots.plot_path(path).get_legend().get_texts()]
 
 
-def test_only_a_model_with_maxima_needs_format_3(tmp_path):
-    for model, version in [(FLAT, 3), (ChoquetModel(FLAT.masses, NAMES), 1)]:
+def test_a_saved_model_keeps_its_kinds_of_term(tmp_path):
+    for model in [FLAT, ChoquetModel(FLAT.masses, NAMES)]:
         model.save(tmp_path / "model.json")
-        assert json.loads((tmp_path / "model.json").read_text())["version"] == version
         assert aggfit.load(tmp_path / "model.json").formula == model.formula
     assert pickle.loads(pickle.dumps(FLAT)).max_masses == FLAT.max_masses
 

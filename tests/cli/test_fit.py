@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 
 from aggfit import StableMeanRegressor
+from aggfit.tables.writer import latex_table, spreadsheet_csv
 from aggfit_cli import __main__ as command
 from aggfit_cli.fit.findings import examine
 from aggfit_cli.fit.models import Recipe, fit
 from aggfit_cli.fit.work import Work
-from aggfit_cli.output import tables
 from analysis.own_data import EXAMPLE
 
 INPUTS = Path(__file__).with_name("inputs")
@@ -135,9 +135,9 @@ def test_users_text_stays_text(survey):
     assert "<b>side" not in survey.report and "<i>" not in survey.report
     assert "'=1+1" in set(survey.predictions["<b>side</b>"])
     table = pd.DataFrame({"=name": ["=1+1", "[$a_b$] 5%", "rent <500|a--b"], "value": [-1.5, 2, 3]})
-    assert tables.spreadsheet_csv(table[:2]) == "\ufeff'=name,value\n'=1+1,-1.5\n[$a_b$] 5%,2.0\n"
-    assert r"{{[}\$a\_b\$] 5\%} & 2.000" in tables.latex_table(table)
-    assert r"rent \ensuremath{<}500\textbar{}a-{}-b" in tables.latex_table(table)
+    assert spreadsheet_csv(table[:2]) == "\ufeff'=name,value\n'=1+1,-1.5\n[$a_b$] 5%,2.0\n"
+    assert r"{{[}\$a\_b\$] 5\%} & 2.000" in latex_table(table)
+    assert r"rent \ensuremath{<}500\textbar{}a-{}-b" in latex_table(table)
 
 
 def test_the_written_settings_give_the_same_result(fitted, survey):
@@ -224,7 +224,7 @@ def test_a_mean_is_recovered_in_any_unit_of_the_target(table, plan_of, intercept
     plan = plan_of(X.assign(y=intercept + scale * mean), **settings)
     formula = fit(plan, Recipe(family="mean"), plan.lessons)
     np.testing.assert_allclose(formula.model.weights, [0.5, 0.3, 0.2], atol=1e-5)
-    np.testing.assert_allclose([formula.intercept, formula.scale], [intercept, scale], rtol=1e-5)
+    np.testing.assert_allclose([formula.line.intercept, formula.line.scale], [intercept, scale], rtol=1e-5)
 
 
 def test_a_named_model_has_no_ladder_and_no_curves(fitted, table):

@@ -139,10 +139,9 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_fit(tmp_path, mon
     assert [path.name for path in tmp_path.iterdir() if path.name in FILES] == ["model.xlsx"]
 
 
-def test_a_model_is_format_3_only_if_it_must_be(fitted, predicted, table, tmp_path):
+def test_a_model_takes_nothing_from_an_older_folder(fitted, predicted, table, tmp_path):
     plain = fitted(EXAMPLE, "--target=rating", "--max-order=1", "--resamples=1")
     mean = fitted(table, "--target=y", "--family=mean", "--resamples=1")
-    assert [json.loads((r.folder / "model.json").read_text())["version"] for r in (plain, mean)] == [2, 3]
     np.testing.assert_allclose(mean.model(table), table["y"] / 100, rtol=1e-6)
     for result in (plain, mean):
         folder = shutil.copytree(OLD / "results_mean", tmp_path / result.folder.name)

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from aggfit_cli.advice import Doubt
+from aggfit_cli.fit.ladder import Tester as FoldTester
 from aggfit_cli.fit.models import Recipe, fit
-from aggfit_cli.fit.testing import Tester as FoldTester
 from aggfit_cli.fit.work import Work
 from aggfit_cli.output.settings_file import as_given
 from aggfit_cli.plan import make_plan

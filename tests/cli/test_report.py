@@ -167,7 +167,7 @@ def test_the_pages_numbers_are_those_of_predict(fitted, predicted, opened, kind)
         assert not any(part for part, (a, b) in zip(shown["parts"], each["cells"], strict=True) if a == b)
         if first and second:  # only the page meets a geometric mean of 0, since a fit refuses one
             cells = utilities(run.model, X[2 * place :][:2])
-            parts = pd.Series(formula.scale * split(run.model, cells[:1], cells[1:])[0], X.columns)
+            parts = pd.Series(formula.line.scale * split(run.model, cells[:1], cells[1:])[0], X.columns)
             np.testing.assert_allclose(each["parts"], parts[criteria], atol=1e-7)
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning
 
 from aggfit import ChoquetRanker
+from aggfit.backends import Solver
 from aggfit.choquet.diagnostics import NothingLearnedWarning
 from aggfit.papers import herin
 from analysis.herin.data import simulate
@@ -39,11 +40,48 @@ def test_the_library_finds_the_same_masses_and_objective(method, n, pairs, seed,
     assert ranker.model_.to_vector("mobius") == pytest.approx(herin.model(m).to_vector("mobius"), abs=1e-4)
 
 
-@pytest.mark.parametrize("learn", [herin.algorithm_1, herin.l2])
-def test_the_same_loop_runs_on_the_operator(learn, backend):
-    better, worse = comparisons(11, 60, 0)
+@pytest.mark.parametrize(
+    ("learn", "n"), [(herin.algorithm_1, 13), (herin.l2, 11), (herin.l1, 7), (herin.algorithm_2, 5)]
+)
+def test_the_operator_gives_the_masses_of_the_printed_program(learn, n, backend):
+    better, worse = comparisons(n, 60, 0)
     dense = learn(herin.matrix(better, worse), 100, backend)
     assert learn(herin.operator(better, worse), 100, backend) == pytest.approx(dense, abs=1e-4)
+
+
+@given(
+    n=st.integers(2, 5),
+    monotone=st.booleans(),
+    shares=st.lists(st.sampled_from([0, 0.3, 1, "ones"]), min_size=1, max_size=3),
+    seed=st.integers(0, 99),
+)
+def test_a_step_is_the_printed_one_whatever_came_before(n, monotone, shares, seed):
+    """Masses leave and return, and the operator has served another C."""
+    rng = np.random.default_rng(seed)
+    better, worse = rng.random((2, 12, n))
+    lazy = herin.operator(better, worse)
+    herin.l2(lazy, 0.5, "open")
+    fast, printed = (herin.ridge(P, 7, "open", monotone) for P in (lazy, herin.matrix(better, worse)))
+    for share in shares:
+        d = (
+            np.ones(2**n - 1)
+            if share == "ones"
+            else rng.uniform(0.1, 3, 2**n - 1) * (rng.random(2**n - 1) < share)
+        )
+        assert fast(d) == pytest.approx(printed(d), abs=2e-4)
+
+
+def test_on_a_dense_P_the_backend_gets_every_step(monkeypatch):
+    programs, solve = [], Solver.solve
+    monkeypatch.setattr(Solver, "solve", lambda *given: programs.append(given) or solve(*given))
+    counts = []
+    for build in (herin.matrix, herin.operator):
+        programs.clear()
+        step = herin.ridge(build(*comparisons(5, 25, 1)), 10, "open")
+        for size in (1, 2, 3):
+            step(np.full(31, size))
+        counts.append(len(programs))
+    assert counts == [3, 1]
 
 
 def test_the_primal_and_the_dual_take_the_same_step(backend):
@@ -76,6 +114,10 @@ def test_the_operator_multiplies_as_the_matrix_does(n, p, share, seed):
         lambda P: (2 * P * d) @ (d * P).T,
         lambda P: (P * m).T @ alpha,
         lambda P: np.array(P.T.shape),
+        lambda P: P[:, d > 0],
+        lambda P: P[:, [-1, 0, 0]],
+        lambda P: (P * m)[1:, 1::2],
+        lambda P: P[:, 0],
     ]:
         np.testing.assert_allclose(product_with(lazy), product_with(P), rtol=1e-9, atol=1e-7)
 
@@ -114,14 +156,21 @@ LAZY = herin.operator(ROWS, ROWS[::-1])
         (lambda: herin.matrix(np.ones((500, 35)), np.ones((500, 35))), "herin.operator"),
         (lambda: herin.operator(np.ones((1, 45)), np.ones((1, 45))), "of memory"),
         (lambda: herin.algorithm_1(LAZY, 0), "C must be"),
-        (lambda: herin.l1(LAZY, 1), "dense P"),
-        (lambda: herin.algorithm_2(LAZY, 1), "dense P"),
+        (lambda: herin.primal(LAZY, np.ones(3), 1), "dense P"),
+        (lambda: herin.l1(2 * LAZY, 1), "neither scaled"),
+        (
+            lambda: herin.algorithm_2(herin.operator(np.ones((1, 21)), np.ones((1, 21))), 1),
+            "20 criteria at most",
+        ),
+        (lambda: herin.ridge(LAZY, 1)(np.ones(4)), "3 finite values"),
+        (lambda: herin.ridge(LAZY, 1)([1, np.nan, 1]), "3 finite values"),
+        (lambda: herin.ridge(herin.matrix(ROWS, ROWS), 1)([1, -1, 1]), "none negative"),
         (lambda: herin.dual(np.triu(np.ones((2, 2))), 1), "symmetric"),
         (lambda: herin.model(np.ones(4)), "2ⁿ − 1"),
         (lambda: (LAZY * np.array([1, -1, 1])) @ LAZY.T, "negative"),
         (lambda: LAZY @ herin.operator(ROWS, ROWS).T, "herin.matrix"),
         (lambda: LAZY.T @ LAZY, "herin.matrix"),
-        (lambda: LAZY[:, :2], "herin.matrix"),
+        (lambda: LAZY[0], "herin.matrix"),
         (lambda: np.ones(2) @ LAZY, "herin.matrix"),
         (lambda: np.asarray(LAZY), "herin.matrix"),
         (lambda: LAZY * np.ones(2), "3 columns"),

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq, minimize
 
+from aggfit.evaluation.heldout import HeldOut
 from aggfit_cli.advice import Choice, Doubt, flag
-from aggfit_cli.fit.testing import Trial
 from aggfit_cli.formula import probabilities, shares
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.alternatives import label_column
@@ -52,7 +52,7 @@ class Calibration:
     """Each label's `predicted` and `actual` share of the choices, and the `standard_error` of their gap."""
 
 
-def calibrate(plan: Plan, held_out: Trial | None, folds: pd.Series) -> Calibration | None:
+def calibrate(plan: Plan, held_out: HeldOut | None, folds: pd.Series) -> Calibration | None:
     """None unless the lessons are choices, and whole questions were held out."""
     lessons = plan.lessons
     if held_out is None or "group" not in lessons or folds.groupby(lessons["group"]).nunique().max() > 1:
@@ -93,7 +93,7 @@ def calibrate(plan: Plan, held_out: Trial | None, folds: pd.Series) -> Calibrati
     )
 
 
-def foresees_better(plan: Plan, first: Trial, second: Trial, folds: pd.Series) -> bool:
+def foresees_better(plan: Plan, first: HeldOut, second: HeldOut, folds: pd.Series) -> bool:
     """By the log-likelihood, which weighs how sure each was. False unless the lessons are choices."""
     one, other = (calibrate(plan, trial, folds) for trial in (first, second))
     return bool(one and other and one.log_likelihood > other.log_likelihood)

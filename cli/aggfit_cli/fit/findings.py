@@ -7,14 +7,21 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from aggfit.choquet.estimators.comparison import gains
-from aggfit.evaluation.heldout import Errors
+from aggfit.evaluation.heldout import Errors, HeldOut
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.fit import certainty
 from aggfit_cli.fit.choices import Calibration, calibrate, missed_shares
 from aggfit_cli.fit.classes import never_predicted
-from aggfit_cli.fit.ladder import CONFIDENCE, Selection, climb, named_recipe, take_as_named, terms_offered
+from aggfit_cli.fit.ladder import (
+    CONFIDENCE,
+    Selection,
+    Tester,
+    climb,
+    named_recipe,
+    take_as_named,
+    terms_offered,
+)
 from aggfit_cli.fit.models import Fitted, Recipe, fit
-from aggfit_cli.fit.testing import Tester, Trial
 from aggfit_cli.fit.together import Together, together
 from aggfit_cli.fit.trade_offs import trade_offs, usual_unit
 from aggfit_cli.fit.work import Work
@@ -30,8 +37,8 @@ class Findings:
     """Its settings and choices now include those that the fits made."""
     selection: Selection
     formula: Fitted
-    held_out: Trial | None
-    unconstrained: Trial | None
+    held_out: HeldOut | None
+    unconstrained: HeldOut | None
     """The same model without its constraints, if it has any."""
     folds: pd.Series
     median_error: float | None
@@ -53,7 +60,7 @@ class Findings:
     @property
     def ladder(self) -> pd.DataFrame:
         """Each rung's held-out `error`. `low` and `high` bound its gain over the rung before."""
-        return gains({rung: trial.errors for rung, trial in self.selection.trials.items()}, CONFIDENCE)
+        return gains(self.selection.trials, CONFIDENCE)
 
     @property
     def confusion(self) -> pd.DataFrame | None:
@@ -106,7 +113,7 @@ def examine(plan: Plan, work: Work) -> Findings:
         held_out=trials.get("as chosen"),
         unconstrained=trials.get("free"),
         folds=tester.fold_numbers,
-        median_error=tester.median_error() if trials else None,
+        median_error=_median_error(plan, tester) if trials else None,
         importances=importances,
         together=together(formula, others),
         ranking=certainty.ranking(plan, formula, others, top),
@@ -115,8 +122,21 @@ def examine(plan: Plan, work: Work) -> Findings:
     )
 
 
+def _median_error(plan: Plan, tester: Tester) -> float:
+    """The error of always guessing the median of the other folds."""
+    y = plan.lessons["target"]
+    weight = plan.lessons.get("weight", pd.Series(1.0, y.index))
+    errors = y.astype(float)
+    for rows in tester.folds.held_out:
+        ends = (
+            s * np.quantile(s * y[~rows], 0.5, weights=weight[~rows], method="inverted_cdf") for s in (1, -1)
+        )
+        errors[rows] = abs(y[rows] - sum(ends) / 2)
+    return float(np.average(errors, weights=weight))
+
+
 def _cautions(
-    plan: Plan, recipe: Recipe, formula: Fitted, tester: Tester, held_out: Trial | None
+    plan: Plan, recipe: Recipe, formula: Fitted, tester: Tester, held_out: HeldOut | None
 ) -> list[Choice]:
     doubts: list[Choice] = []
     recheck = f"Check the directions, and the target's: {flag('lower_is_better', 'COLUMN')}"

@@ -41,7 +41,7 @@ def influence(formula: Formula, X: pd.DataFrame, lessons: pd.DataFrame) -> pd.Se
     typical = group_means(np.nan_to_num(cells)) / np.where(present, group_means(present), np.nan)
     parts = split(formula.model, cells, typical)
     spread = np.sqrt(np.average((parts - group_means(parts)) ** 2, axis=0, weights=weight))
-    spread[(spread <= _ROUNDING * np.nanmax(np.abs(cells))) | (formula.scale == 0)] = 0
+    spread[(spread <= _ROUNDING * np.nanmax(np.abs(cells))) | (formula.line.scale == 0)] = 0
     return pd.Series(spread / (spread.sum() or 1), X.columns)
 
 

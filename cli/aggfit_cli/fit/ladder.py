@@ -1,17 +1,27 @@
 """Choose the model: the simplest rung of the ladder that held-out rows support, or the one that was named."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
-from aggfit import Interaction
+import numpy as np
+import pandas as pd
+
+from aggfit import ChoquetModel, Interaction
 from aggfit.choquet.estimators.comparison import Comparison, judge
 from aggfit.choquet.learners.table import LEARNERS
+from aggfit.core.inputs import weight_vector
+from aggfit.evaluation.folds import N_FOLDS, TableFolds
+from aggfit.evaluation.heldout import HeldOut
+from aggfit.evaluation.ranking import Ranking, group_codes
 from aggfit.means.generators import as_generator
 from aggfit_cli.advice import Choice, Doubt, flag
 from aggfit_cli.fit.choices import foresees_better
-from aggfit_cli.fit.models import Recipe
-from aggfit_cli.fit.testing import Tester, Trial
+from aggfit_cli.fit.models import Recipe, fit
+from aggfit_cli.fit.work import Work
+from aggfit_cli.formula import TIE_DECIMALS
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.lessons import leave_out
+from aggfit_cli.plan.weights import row_weights
 from aggfit_cli.settings import RUNGS, Settings, require_known
 
 CONFIDENCE = 0.95
@@ -30,10 +40,51 @@ class Selection:
     recipe: Recipe
     rung: str | None
     """None for a model that the settings named."""
-    trials: dict[str, Trial]
+    trials: dict[str, HeldOut]
     """Of the rungs that were tested, without constraints."""
     comparison: Comparison | None
     choices: list[Choice]
+
+
+class Tester:
+    """Deals the lessons into folds once, and fits no recipe to them twice."""
+
+    def __init__(self, plan: Plan, work: Work) -> None:
+        self.plan = plan
+        self.work = work
+        self._tested: dict[Recipe, HeldOut] = {}
+        lessons = plan.lessons
+        rng = np.random.default_rng(0)
+        ranking = Ranking.of(plan.y(lessons), len(lessons), lessons.get("group"))
+        folds = TableFolds.deal(ranking, N_FOLDS, rng)
+        self.by_respondent = "respondent" in lessons and lessons["respondent"].nunique() >= N_FOLDS
+        if (together := lessons.get("respondent" if self.by_respondent else "profile")) is not None:
+            units = group_codes(together, len(lessons))
+            folds = folds.keeping_together(units, rng, by_size=self.by_respondent or folds.whole_groups)
+        self.folds = folds
+        self.fold_numbers = pd.Series(np.argmax(folds.held_out, axis=0) + 1)
+        learns = all(ranking.take(~rows).n_pairs() for rows in folds.held_out)
+        self.can_test = learns and len(folds.with_pairs_on_both_sides().held_out) > 1
+
+    def test(self, recipes: dict[str, Recipe], label: str) -> dict[str, HeldOut]:
+        if new := [recipe for recipe in dict.fromkeys(recipes.values()) if recipe not in self._tested]:
+            y = self.plan.lessons["target"].to_numpy(float)
+            weight = weight_vector(row_weights(self.plan.lessons), len(y))
+            by_recipe = self.folds.predict(partial(_predict, self.plan), new, partial(self.work.each, label))
+            for recipe, predicted in zip(new, by_recipe, strict=True):
+                by_value = recipe.family in ("mean", "regressor")
+                self._tested[recipe] = HeldOut.of(self.folds, predicted, y, weight, by_value)
+        return {name: self._tested[recipe] for name, recipe in recipes.items()}
+
+
+def _predict(plan: Plan, recipe: Recipe, held_out: np.ndarray) -> pd.DataFrame:
+    formula = fit(plan, recipe, plan.lessons[~held_out])
+    predicted = formula.predict(plan.X(plan.lessons[held_out]))
+    # A row can't be scored if this fold's model uses none of its criteria.
+    predicted = predicted.fillna(predicted[["score", "prediction"]].median())
+    model = formula.model
+    interacts = isinstance(model, ChoquetModel) and (np.count_nonzero(model.signs, axis=1) > 1).any()
+    return predicted.round({"score": TIE_DECIMALS}).assign(interacts=interacts)  # no last bit decides a tie
 
 
 def climb(plan: Plan, tester: Tester) -> Selection:
@@ -154,7 +205,7 @@ def _gap_rule(plan: Plan, tester: Tester) -> tuple[str, list[Choice]]:
     return rule, [Choice("empty cells", _GAP_MEANINGS[rule], f"{reason} To take it: {flag('gaps', other)}")]
 
 
-def _simplest_supported(allowed: list[str], trials: dict[str, Trial], comparison: Comparison | None) -> str:
+def _simplest_supported(allowed: list[str], trials: dict[str, HeldOut], comparison: Comparison | None) -> str:
     """The first rung that no richer one clearly beats. The two ends of the ladder must earn more."""
     middle = [rung for rung in allowed if rung in ("weighted sum", "curves")]
     if not middle or comparison is None:
@@ -169,11 +220,8 @@ def _simplest_supported(allowed: list[str], trials: dict[str, Trial], comparison
     return next(rung for rung in rungs if not best.clearly_beats(trials[rung]))
 
 
-def _compare(plan: Plan, trials: dict[str, Trial]) -> Comparison:
-    top = trials["interactions"]
-    rungs = {rung: trial.errors for rung, trial in trials.items()}
-    shape = (len(plan.lessons), len(plan.criteria))
-    return judge(rungs, CONFIDENCE, top.negligible, shape, top.has_interactions)
+def _compare(plan: Plan, trials: dict[str, HeldOut]) -> Comparison:
+    return judge(trials, CONFIDENCE, (len(plan.lessons), len(plan.criteria)))
 
 
 def _allows_zero(rule: Interaction) -> bool:

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.optimize import nnls
 from sklearn.base import clone
 
-from aggfit import CriteriaScaler, StableMeanRegressor
+from aggfit import CriteriaScaler, StableMean, StableMeanRegressor
+from aggfit.choquet.model import Line
 from aggfit.core.inputs import weight_vector
 from aggfit.means.generators import as_generator
-from aggfit_cli.formula import Formula
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.criteria import stated_ends
 from aggfit_cli.plan.weights import row_weights
@@ -19,7 +19,7 @@ _ROUNDS = 20
 
 def fit_mean(
     plan: Plan, lessons: pd.DataFrame, scaler: CriteriaScaler | None, backend: str
-) -> tuple[Formula, bool]:
+) -> tuple[StableMean, bool]:
     """Also returns whether the fit converged."""
     X = plan.X(lessons)
     y = plan.y(lessons)
@@ -40,8 +40,8 @@ def fit_mean(
     solvers = "open" if backend == "piqp" else backend  # which solves no LP
     regressor = StableMeanRegressor(generator, solvers, scaler).fit(X, scaled, sample_weight=weight)
     sign = plan.target.sign
-    formula = Formula(regressor.model_, sign * float(intercept), sign * float(scale))
-    return formula, regressor.report_.converged
+    regressor.model_.output = Line(sign * intercept, sign * scale)
+    return regressor.model_, regressor.report_.converged
 
 
 def _change_of_unit(seen: pd.DataFrame, y: pd.Series, plan: Plan) -> tuple[float, float] | None:

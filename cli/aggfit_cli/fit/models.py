@@ -10,7 +10,7 @@ from sklearn.base import clone
 from aggfit import ChoquetClassifier, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
 from aggfit.choquet.constraints.expert import Statement
 from aggfit.choquet.estimators.base import ChoquetEstimator
-from aggfit.choquet.model.outputs import Line
+from aggfit.choquet.model.outputs import Classes, Line
 from aggfit.core.inputs import weight_vector
 from aggfit.scaling.curves import Curve
 from aggfit_cli.fit.mean import fit_mean
@@ -51,7 +51,7 @@ def fit(plan: Plan, recipe: Recipe, lessons: pd.DataFrame, curves_of: ChoquetMod
     with in_the_commands_words():
         if recipe.family == "mean":
             mean, converged = fit_mean(plan, lessons, _scaler_of_a_mean(plan, lessons), recipe.backend)
-            return Fitted(mean.model, mean.intercept, mean.scale, converged=converged)
+            return Fitted(mean, converged=converged)
 
         X = plan.X(lessons)
         # The search draws columns by their place, so a fixed order keeps the file's own from mattering.
@@ -114,12 +114,10 @@ def _with_output(
     output = estimator.to_model().output
     sign = plan.target.sign
     if isinstance(output, Line):
-        line = output = Line(sign * output.intercept, sign * output.scale)
-    else:
-        line = Line(0, 1) if output is None else _line_through_classes(model, plan, lessons)
+        output = Line(sign * output.intercept, sign * output.scale)
+    line = _line_through_classes(model, plan, lessons) if isinstance(output, Classes) else Line(0, 1)
     report = estimator.report_
-    model = model.with_output(output)
-    return Fitted(model, line.intercept, line.scale, estimator.C_, report.nothing_learned, report.converged)
+    return Fitted(model.with_output(output), line, estimator.C_, report.nothing_learned, report.converged)
 
 
 def _line_through_classes(model: ChoquetModel, plan: Plan, lessons: pd.DataFrame) -> Line:

@@ -37,8 +37,8 @@ def page_data(findings: Findings) -> dict[str, Any]:
     return {
         "criteria": [_criterion(name, described[name], saved) for name in used],
         "model": model,
-        "intercept": formula.intercept,
-        "scale": formula.scale,
+        "intercept": formula.line.intercept,
+        "scale": formula.line.scale,
         "classes": classes
         and {"labels": list(map(spelling, classes.labels)), "thresholds": classes.thresholds.tolist()},
         "sharpness": formula.sharpness,

@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from aggfit.core.atomic import write_text
+from aggfit.tables.writer import latex_table, spreadsheet_csv
 from aggfit_cli.fit.choices import Calibration
 from aggfit_cli.fit.classes import bands
 from aggfit_cli.fit.findings import Findings
@@ -53,11 +54,11 @@ def write_outputs(findings: Findings, folder: Path, *, tell: Callable[[str], Non
     texts = {
         "report.html": report_html(findings, FILES),
         "settings.toml": settings_toml(findings.plan),
-        "predictions.csv": tables.spreadsheet_csv(predictions(findings)),
-        "ranking.csv": tables.spreadsheet_csv(ranking(findings)),
-        "held_out.csv": tables.spreadsheet_csv(held_out(findings)),
-        "importances.csv": tables.spreadsheet_csv(importances),
-        "importances.tex": tables.latex_table(importances),
+        "predictions.csv": spreadsheet_csv(predictions(findings)),
+        "ranking.csv": spreadsheet_csv(ranking(findings)),
+        "held_out.csv": spreadsheet_csv(held_out(findings)),
+        "importances.csv": spreadsheet_csv(importances),
+        "importances.tex": latex_table(importances),
         "summary.json": json.dumps(summary(findings), indent=1, ensure_ascii=False) + "\n",
     }
     saved = Saved.of(
@@ -131,8 +132,8 @@ def summary(findings: Findings) -> dict[str, Any]:
         "target": plan.target.name,
         "family": family,
         "model": findings.selection.rung,
-        "intercept": findings.formula.intercept,
-        "scale": findings.formula.scale,
+        "intercept": findings.formula.line.intercept,
+        "scale": findings.formula.line.scale,
         "rows": plan.lessons["row"].nunique(),
         "directions": {criterion.name: criterion.direction for criterion in plan.criteria},
         "unsure_directions": [criterion.name for criterion in plan.criteria if criterion.basis == "unsure"],
@@ -160,8 +161,8 @@ def _write_workbook(saved: Saved, plan: Plan, path: Path) -> None:
         path,
         plan.table.set_axis(plan.names),
         target=plan.target.name,
-        intercept=formula.intercept,
-        scale=formula.scale,
+        intercept=formula.line.intercept,
+        scale=formula.line.scale,
         spellings={name: saved.spellings(name) for name in formula.used},
     )
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -41,7 +41,7 @@ class Saved:
 
     @classmethod
     def of(cls, formula: Formula, plan: Plan, label: str | None = None) -> Self:
-        """Only what can change a prediction, so that a plain model stays in an older format."""
+        """Only what can change a prediction."""
         given = plan.settings
         settings = {key: getattr(given, key) for key in ("group", "available", "missing", *FORMAT)}
         settings["respondent"] = given.group and given.respondent
@@ -57,7 +57,6 @@ class Saved:
 
     def save(self, path: Path) -> None:
         model = copy(self.formula.model)
-        line = Line(self.formula.intercept, self.formula.scale)
         ends = _ends(model)
         model.reading = dict(self.settings)
         if ranges := {name: pair for name, pair in self.ranges.items() if pair != ends.get(name)}:
@@ -67,9 +66,7 @@ class Saved:
         if self.label:
             model.reading["label"] = self.label
         if self.formula.classes:
-            model.reading["line"] = [line.intercept, line.scale]
-        elif line != Line(0, 1):
-            model.output = line
+            model.reading["line"] = astuple(self.formula.line)
         model.save(path)
 
     @classmethod
@@ -81,7 +78,7 @@ class Saved:
             return cls._with_summary(model, path, warn)
         settings = dict(model.reading)
         try:
-            formula = _with_line(model, Line(*settings.pop("line", (0, 1))))
+            formula = Formula(model, Line(*settings.pop("line", (0, 1))))
             ranges = {name: [float(a), float(b)] for name, (a, b) in dict(settings.pop("ranges", {})).items()}
             if "sharpness" in settings:
                 sharpness, at_random = (as_number(settings.pop(key, 0), key) for key in _CALIBRATION)
@@ -116,7 +113,7 @@ class Saved:
 
     @classmethod
     def _with_summary(cls, model: ChoquetModel | StableMean, path: Path, warn: Callable[[str], None]) -> Self:
-        alone = cls(_with_line(model, Line(0, 1)), {}, {})
+        alone = cls(Formula(model), {}, {})
         unknown = "gap codes, and any units that the model lacks, are unknown"
         beside = path.with_name("summary.json")
         if not beside.exists():
@@ -129,7 +126,7 @@ class Saved:
             check(settings)
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{beside} is not as aggfit fit wrote it ({error}). Fit again.") from None
-        saved = cls(_with_line(model, line), settings, summary.get("ranges", {}))
+        saved = cls(Formula(model, line), settings, summary.get("ranges", {}))
         if _are_of_one_fit(saved, path, summary) and not _predicted_otherwise(
             saved, path.with_name("predictions.csv")
         ):
@@ -155,12 +152,6 @@ def _ends(model: ChoquetModel | StableMean) -> dict[Any, list[float]]:
     return {name: pair for name, pair in zip(model.criteria, ends, strict=True) if name not in scaler.levels_}
 
 
-def _with_line(model: ChoquetModel | StableMean, line: Line) -> Formula:
-    """The model's own line comes first."""
-    line = model.output if isinstance(model.output, Line) else line
-    return Formula(model, line.intercept, line.scale)
-
-
 def _are_of_one_fit(saved: Saved, path: Path, summary: dict[str, Any]) -> bool:
     """As far as the files tell. A summary describes the model.json beside it, and not a copy kept earlier."""
     model = saved.formula.model
@@ -170,9 +161,7 @@ def _are_of_one_fit(saved: Saved, path: Path, summary: dict[str, Any]) -> bool:
         and (not described.exists() or described.read_bytes() == path.read_bytes())
         and (summary.get("family") == "mean") == isinstance(model, StableMean)
         and set(summary.get("directions", model.criteria)) == set(model.criteria)
-        and np.allclose(
-            [summary["intercept"], summary["scale"]], [saved.formula.intercept, saved.formula.scale]
-        )
+        and np.allclose([summary["intercept"], summary["scale"]], astuple(saved.formula.line))
     )
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from aggfit.evaluation.heldout import HeldOut
 from aggfit.scaling.words import spelling
 from aggfit_cli.advice import Doubt
 from aggfit_cli.fit.classes import cut_offs_in_words
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.fit.ladder import CONFIDENCE
-from aggfit_cli.fit.testing import Trial
 from aggfit_cli.output.headlines import what_was_found
 
 _MODELS = {
@@ -30,7 +30,7 @@ def number(value: float) -> str:
     return f"{value:z,.0f}" if abs(value) >= 100 else f"{round(value, _MOST_DECIMALS):z.3g}"
 
 
-def error(value: float, trial: Trial) -> str:
+def error(value: float, trial: HeldOut) -> str:
     """In the measure that this trial is judged by."""
     return f"{value:z.1%}" if trial.errors.of_pairs else number(value)
 
@@ -139,9 +139,9 @@ def from_score_to_target(findings: Findings) -> str:
         return f"The score orders the rows, with the best highest. It is not in the units of {target.name}."
     if formula.classes:
         return cut_offs_in_words(findings.plan, formula)
-    sign = "−" if formula.scale < 0 else "+"
-    intercept = round(formula.intercept, _MOST_DECIMALS)
-    line = f"Predicted {target.name} = {intercept:z.6g} {sign} {abs(formula.scale):.6g} × score."
+    sign = "−" if formula.line.scale < 0 else "+"
+    intercept = round(formula.line.intercept, _MOST_DECIMALS)
+    line = f"Predicted {target.name} = {intercept:z.6g} {sign} {abs(formula.line.scale):.6g} × score."
     return line + (" Its words are counted from 0, worst first." if target.words else "")
 
 

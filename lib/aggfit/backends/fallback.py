@@ -67,7 +67,6 @@ class Solver:
         self.backend = backend
         self._chain = _CHAINS[backend]
         self._gave_up: set[tuple[str, str]] = set()
-        self._sessions: dict[str, Attempt] = {}
         self.used: tuple[str, ...] = ()
 
     def solve(self, program: Program, basis: Basis | None = None) -> Solution:
@@ -105,7 +104,7 @@ class Solver:
             is_last = name == names[-1]
             if (name, kind) in self._gave_up and not is_last:
                 continue
-            for attempt in self._attempts(name, program):
+            for attempt in _attempts(name, program):
                 try:
                     solution = attempt(program, basis).check()
                 except SolverError as error:
@@ -122,14 +121,11 @@ class Solver:
         size = f"{len(program.cost)} variables and {len(program.row_lower)} rows"
         raise SolverError(f"Could not solve the {kind} with {size} ({'; '.join(reasons)}).{advice}")
 
-    def _attempts(self, name: str, program: Program) -> list[Attempt]:
-        """One solver's links of the chain: its usual method, then any others that it has."""
-        module = _module(name)
-        if hasattr(module, "Session") and name not in self._sessions:
-            self._sessions[name] = module.Session().solve
-        usual = self._sessions.get(name, module.solve)
-        others = module.retries(program) if hasattr(module, "retries") else []
-        return [usual, *others]
+
+def _attempts(name: str, program: Program) -> list[Attempt]:
+    """One solver's links of the chain: its usual method, then any others that it has."""
+    module = _module(name)
+    return [module.solve, *(module.retries(program) if hasattr(module, "retries") else [])]
 
 
 def _module(name: str) -> ModuleType:

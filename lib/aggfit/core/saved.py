@@ -32,14 +32,10 @@ Fields = dict[str, Any]
 
 
 def write(
-    path: str | os.PathLike[str], criteria: Criteria, fields: Fields, *, version: int, reading: Fields | None
+    path: str | os.PathLike[str], criteria: Criteria, fields: Fields, *, reading: Fields | None
 ) -> None:
-    """Write a model's fields, one to a line. The file is replaced in one step, or left as it was.
-
-    `version` is the oldest format that can hold the model, so that older releases read all that they can.
-    """
-    version = 3 if reading else version
-    document = {"format": FORMAT, "version": version, "criteria": encode(list(criteria)), **fields}
+    """Write a model's fields, one to a line. The file is replaced in one step, or left as it was."""
+    document = {"format": FORMAT, "version": NEWEST_VERSION, "criteria": encode(list(criteria)), **fields}
     document |= {} if reading is None else {"reading": reading}
     lines = [f' "{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items()]
     write_text(Path(path).expanduser(), "{\n" + ",\n".join(lines) + "\n}\n")

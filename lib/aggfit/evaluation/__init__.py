@@ -1,1 +1,1 @@
-"""Folds, held-out errors, contests between two models, and the bootstrap. Knows no model."""
+"""Folds, held-out errors, and the bootstrap. Knows no model."""

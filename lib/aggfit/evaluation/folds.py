@@ -1,8 +1,9 @@
 """Deal rows into folds for cross-validation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import product, starmap
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -70,13 +71,26 @@ class TableFolds:
         useful = [rows for rows in self.held_out if take(rows).n_pairs() and take(~rows).n_pairs()]
         return replace(self, held_out=useful)
 
-    def predict(self, fit_and_predict: Callable[[int, Bools], Floats]) -> Floats:
-        """What is said of each row when it is held out, and NaN if it never is.
+    def keeping_together(self, units: Integers, rng: np.random.Generator, *, by_size: bool) -> Self:
+        """Dealt again, with each unit whole. The folds get alike units, `by_size` or else by their level."""
+        sizes = np.bincount(units)
+        strata = sizes if by_size else np.bincount(units, self.ranking.sort_key()) / sizes
+        fold = stratified_folds(strata, len(self.held_out), rng)[units]
+        return replace(self, held_out=[fold == k for k in range(len(self.held_out))], units=units)
 
-        `fit_and_predict(k, rows)` learns without the rows of fold k, and returns a number or a row for each.
+    def predict(
+        self,
+        fit_and_predict: Callable[[Any, Bools], pd.DataFrame],
+        variants: Sequence[Any],
+        each: Callable[[Callable[..., pd.DataFrame], list[tuple]], Iterable[pd.DataFrame]] = starmap,
+    ) -> list[pd.DataFrame]:
+        """For each variant of a model, what it says of every row when that row is held out.
+
+        `fit_and_predict(variant, rows)` learns without those rows, and returns a line for each of them.
+        `each` makes the calls, and may spread them over processes.
         """
-        by_fold = [fit_and_predict(k, rows) for k, rows in enumerate(self.held_out)]
-        predictions = np.full((len(self.ranking.level), *by_fold[0].shape[1:]), np.nan)
-        for rows, predicted in zip(self.held_out, by_fold, strict=True):
-            predictions[rows] = predicted
-        return predictions
+        parts = iter(list(each(fit_and_predict, list(product(variants, self.held_out)))))
+        return [
+            pd.concat([next(parts).set_axis(np.flatnonzero(rows)) for rows in self.held_out]).sort_index()
+            for _ in variants
+        ]

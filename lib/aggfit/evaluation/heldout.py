@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from aggfit.core.arrays import Floats, Integers
 from aggfit.evaluation.folds import TableFolds
 from aggfit.evaluation.ranking import Ranking
+
+NEGLIGIBLE = 1e-3
+"""A gain counts only above this share of the pairs, or of y's standard deviation."""
+_ONE_STANDARD_ERROR = 0.68
 
 
 class Gain(NamedTuple):
@@ -38,11 +43,6 @@ class Errors:
             losses[rows], counts[rows] = misordered(folds.ranking.take(rows), scores[rows], own)
         return cls(folds, losses, counts, of_pairs=True)
 
-    @classmethod
-    def in_value(cls, folds: TableFolds, predictions: Floats, y: Floats) -> Self:
-        """The absolute errors."""
-        return cls(folds, np.abs(predictions - y), np.ones(len(y)), of_pairs=False)
-
     @property
     def metric(self) -> str:
         return "share of pairs out of order" if self.of_pairs else "mean absolute error"
@@ -68,6 +68,33 @@ class Errors:
         widening = np.sqrt(1 + k / (k - 1))
         margin = float(stdtrit(freedom, (1 + confidence) / 2) * standard_error * widening)
         return size - margin, size + margin
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """How one model did on held-out rows."""
+
+    predicted: pd.DataFrame
+    """Each row's `score` and `prediction`, and whether its fold's model `interacts`."""
+    in_order: Errors
+    in_value: Errors
+    errors: Errors
+    """Whichever of the two the model is judged by."""
+    negligible: float
+
+    @classmethod
+    def of(
+        cls, folds: TableFolds, predicted: pd.DataFrame, y: Floats, weight: Floats, by_value: bool
+    ) -> Self:
+        in_order = Errors.in_order(folds, predicted["score"].to_numpy(), weight)
+        in_value = Errors(folds, weight * abs(predicted["prediction"].to_numpy() - y), weight, of_pairs=False)
+        negligible = NEGLIGIBLE * (float(y.std()) if by_value else 1)
+        return cls(predicted, in_order, in_value, in_value if by_value else in_order, negligible)
+
+    def clearly_beats(self, other: Self) -> bool:
+        """By more than a standard error."""
+        low, _ = self.errors.gain_interval(other.errors, _ONE_STANDARD_ERROR)
+        return low > 0 and other.errors.mean - self.errors.mean > self.negligible
 
 
 def misordered(ranking: Ranking, scores: Floats, weight: Floats | None = None) -> tuple[Floats, Floats]:

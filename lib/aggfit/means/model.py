@@ -67,9 +67,6 @@ class StableMean:
     StableMean(exp(0.75·ln(exam) + 0.25·ln(interview)))
     """
 
-    output: Line | None = None
-    reading: saved.Fields | None = None
-
     def __init__(
         self,
         weights: RowLike,
@@ -88,6 +85,8 @@ class StableMean:
         for place, tier in enumerate(_as_list_of_weightings(fallback_weights)):
             tiers.append(_weighting(tier, self.criteria, f"fallback_weights[{place}]"))
         self._tiers = np.array(tiers)
+        self.output: Line | None = None
+        self.reading: saved.Fields | None = None
 
     @property
     def weights(self) -> pd.Series:
@@ -218,16 +217,15 @@ class StableMean:
                 "A mean with your own generator function can't be saved, because the file holds no code. "
                 "Use a named generator or a power, or keep the weights and build the StableMean again."
             )
-        version = 3 if self.output or self.reading else 1
         fields = {
             "model": "stable_mean",
             "generator": self.generator if isinstance(self.generator, str) else float(self.generator),
             "weights": self._tiers[0].tolist(),
             "fallback_weights": self._tiers[1:].tolist(),
-            "scaler": scaler_fields(self.scaler, version),
+            "scaler": scaler_fields(self.scaler),
         }
         fields |= {"output": self.output.fields()} if self.output else {}
-        saved.write(path, self.criteria, fields, version=version, reading=self.reading)
+        saved.write(path, self.criteria, fields, reading=self.reading)
 
     @property
     def formula(self) -> str:

@@ -73,8 +73,6 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
     StableMean(0.75·x0 + 0.25·x1)
     """
 
-    verbose = False  # for an estimator that was pickled before it had this parameter
-
     model_: StableMean
 
     def __init__(

@@ -1,7 +1,4 @@
-"""Both papers' methods as printed: `herin` and `beliakov`. Start here.
-
-The rest of the library never imports these, so they are an independent check on it.
-"""
+"""Both papers' methods as printed: `herin` and `beliakov`. Their tables come from here."""
 
 from aggfit.papers import beliakov, herin
 

@@ -4,6 +4,8 @@ A model has a mass m_A for each coalition A of the n criteria, and scores x by �
 learner takes the matrix P of some comparisons, and the price C of an error, and returns the masses. The ridge
 penalties carry the ½ of the paper's duals. `backend` names the solvers, as it does for the estimators.
 
+Herin's tables and figures are computed by this file: edit it, and `make scaling` shows what that does.
+
 >>> balanced, lopsided = [[0.5, 0.5], [0.5, 0.5]], [[1, 0.1], [0.1, 1]]
 >>> model(algorithm_1(matrix(balanced, lopsided), C=100))
 ChoquetModel(1·min(x0, x1))
@@ -18,12 +20,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from aggfit.backends import Program, Solver
 from aggfit.choquet.diagnostics import NothingLearnedWarning
+from aggfit.choquet.learners.penalised.lazy import LazyMatrix, checked_weights
 from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Floats, TableLike
 from aggfit.core.inputs import criteria_matrix
 from aggfit.core.memory import require_memory
 from aggfit.core.parameters import is_positive
-from aggfit.papers.lazy import LazyMatrix
 
 __all__ = [
     "algorithm_1",
@@ -36,6 +38,7 @@ __all__ = [
     "operator",
     "primal",
     "reweight",
+    "ridge",
 ]
 
 EPSILON = 1e-5
@@ -62,24 +65,20 @@ def matrix(better: TableLike, worse: TableLike) -> Floats:
 
 
 def operator(better: TableLike, worse: TableLike) -> LazyMatrix:
-    """The same P, never built. It has `P.shape`, `P @ m`, `P.T @ alpha` and `(P * d) @ P.T`."""
+    """The same P, never built. It has `P.shape`, `P @ m`, `P.T @ alpha`, `(P * d) @ P.T` and `P[:, A]`."""
     return LazyMatrix.of(*_comparisons(better, worse))
 
 
 def algorithm_1(P: Floats | LazyMatrix, C: float, backend: str = "auto") -> Floats:
-    """Algorithm 1: ridge steps in the dual, each of which penalises most the masses that were smallest."""
-
-    def step(m: Floats) -> Floats:
-        d = m**2  # the diagonal of D_k⁻¹
-        alpha = dual((P * d) @ P.T, C, backend)
-        return d * (P.T @ alpha)  # Eq. (12)
-
-    return reweight(step, P)
+    """Algorithm 1: ridge steps, each of which penalises most the masses that were smallest."""
+    solve = ridge(P, C, backend)
+    return reweight(lambda m: solve(m**2), P)  # m² is the diagonal of D_k⁻¹
 
 
-def algorithm_2(P: Floats, C: float, backend: str = "auto") -> Floats:
-    """Algorithm 2: the same steps in the primal, under all the constraints of monotonicity."""
-    return reweight(lambda m: primal(P, m**2, C, backend, monotone=True), P)
+def algorithm_2(P: Floats | LazyMatrix, C: float, backend: str = "auto") -> Floats:
+    """Algorithm 2: the same steps, under all the constraints of monotonicity."""
+    solve = ridge(P, C, backend, monotone=True)
+    return reweight(lambda m: solve(m**2), P)
 
 
 def reweight(step: Callable[[Floats], Floats], P: Floats | LazyMatrix) -> Floats:
@@ -94,14 +93,39 @@ def reweight(step: Callable[[Floats], Floats], P: Floats | LazyMatrix) -> Floats
     return m
 
 
+def ridge(
+    P: Floats | LazyMatrix, C: float, backend: str = "auto", monotone: bool = False
+) -> Callable[[Floats], Floats]:
+    """(P_k), or if `monotone` (P_k^C), as a function from d to the masses. Mass A costs ½ m_A² / d_A.
+
+    On a dense P the backend solves the printed program at every step. On the operator the library finds the
+    same optimum, starting from its last answer.
+    """
+    _require_C(C)
+    fast = P.ridge(C, backend, monotone) if isinstance(P, LazyMatrix) else None
+
+    def solve(d: Floats) -> Floats:
+        d = checked_weights(d, P.shape[1])
+        if fast:
+            return fast(d)
+        if monotone or P.shape[0] > P.shape[1] + 1:  # §4 takes the primal where p > 2ⁿ
+            return primal(np.asarray(P), d, C, backend, monotone=monotone)
+        return d * (P.T @ dual((P * d) @ P.T, C, backend))  # Eq. (12)
+
+    return solve
+
+
 def l2(P: Floats | LazyMatrix, C: float, backend: str = "auto") -> Floats:
-    """(D_L2), then Eq. (14). It is the first step of Algorithm 1."""
-    return P.T @ dual(P @ P.T, C, backend)
+    """(P_L2), which gives Eq. (14). It is the first step of Algorithm 1."""
+    return ridge(P, C, backend)(np.ones(P.shape[1]))
 
 
-def l1(P: Floats, C: float, backend: str = "auto") -> Floats:
+def l1(P: Floats | LazyMatrix, C: float, backend: str = "auto") -> Floats:
     """(P_L1): minimise C Σ ε + Σ (a + b) subject to P (a − b) + ε ≥ 1, with a, b, ε ≥ 0."""
-    _require_program(P, C)
+    _require_C(C)
+    if isinstance(P, LazyMatrix):
+        return P.lasso(C, backend)  # the same program, on only the columns that it needs
+    _require_dense(P)
     p, size = P.shape
     cost = np.r_[np.ones(2 * size), np.full(p, C)]
     rows = sparse.block_array([[P, -P, sparse.eye_array(p)]])
@@ -121,7 +145,8 @@ def dual(K: Floats, C: float, backend: str = "auto") -> Floats:
 
 def primal(P: Floats, d: Floats, C: float, backend: str = "auto", *, monotone: bool = False) -> Floats:
     """(P_k), or if `monotone` (P_k^C): the m that minimises C Σ ε + ½ Σ m² / d subject to P m + ε ≥ 1."""
-    _require_program(P, C)
+    _require_C(C)
+    _require_dense(P)
     p, size = P.shape
     # The solver sees z = m / √d, whose penalty is ½ ‖z‖². Where d is zero, so is the mass.
     to_masses = sparse.diags_array(np.sqrt(d)).tocsc()[:, d > 0]
@@ -165,7 +190,7 @@ def _phi(x: Floats) -> Floats:
 
 def _monotonicity(n: int) -> sparse.csr_array:
     """A row Σ_{B⊆A, i∈B} m_B for each coalition A and each i in it, among rows of zeros."""
-    require_memory(80 * n * 3 ** (n - 1), f"Listing the constraints on {n} criteria", "Use ChoquetRanker.")
+    require_memory(80 * n * 3 ** (n - 1), f"Listing the constraints on {n} criteria", "Use herin.operator.")
     is_subset = sparse.csr_array([[1.0]])  # of column B in row A
     for _ in range(n):
         is_subset = sparse.kron([[1, 0], [1, 1]], is_subset, format="csr")
@@ -186,11 +211,10 @@ def _comparisons(better: TableLike, worse: TableLike) -> tuple[Floats, Floats]:
     return x, y
 
 
-def _require_program(P: Floats, C: float) -> None:
-    _require_C(C)
+def _require_dense(P: Floats) -> None:
     if not isinstance(P, np.ndarray):
         raise ValueError("This program has a variable for every column, so it needs herin.matrix's dense P.")
-    require_memory(160 * P.size, "A solver's copy of the dense program", "Use ChoquetRanker.")
+    require_memory(160 * P.size, "A solver's copy of the dense program", "Use herin.operator.")
 
 
 def _require_C(C: float) -> None:

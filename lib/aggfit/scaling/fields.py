@@ -13,19 +13,17 @@ def _parameters(version: int) -> tuple[str, ...]:
     return ("lower_is_better", "levels", "bounds", *(("unordered", "peaked") if version > 1 else ()))
 
 
-def scaler_fields(scaler: CriteriaScaler | None, version: int) -> saved.Fields | None:
+def scaler_fields(scaler: CriteriaScaler | None) -> saved.Fields | None:
     if scaler is None:
         return None
-    fields = {
+    shape_of = dict.fromkeys(scaler.unordered_, "unordered") | dict.fromkeys(scaler.peaked_, "peaked")
+    return {
         "worst": scaler.worst_.tolist(),
         "best": scaler.best_.tolist(),
         "levels": [scaler.levels_.get(criterion) for criterion in scaler.criteria_],
-        "parameters": {name: saved.encode(getattr(scaler, name)) for name in _parameters(version)},
+        "parameters": {name: saved.encode(value) for name, value in scaler.get_params().items()},
+        "shapes": [shape_of.get(criterion) for criterion in scaler.criteria_],
     }
-    if version > 1:
-        shape_of = dict.fromkeys(scaler.unordered_, "unordered") | dict.fromkeys(scaler.peaked_, "peaked")
-        fields["shapes"] = [shape_of.get(criterion) for criterion in scaler.criteria_]
-    return fields
 
 
 def scaler_from_fields(

@@ -67,9 +67,7 @@ class CriteriaScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     2   0.00     0.5
     """
 
-    # A scaler that was pickled without these has none.
-    unordered: Iterable[Hashable] | Hashable = ()
-    peaked: Iterable[Hashable] | Hashable = ()
+    # A file of format 1 has neither.
     unordered_: Criteria = ()
     peaked_: Criteria = ()
 

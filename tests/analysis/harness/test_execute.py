@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from analysis.harness import execute
+from analysis import execute
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def test_using_the_library_patches_nothing():
 @pytest.mark.parametrize(
     ("scope", "name", "value", "found"),
     [
-        (reweighted, "algorithm_1", lambda *_: None, "algorithm_1"),
+        (reweighted, "_reweight", lambda *_: None, "_reweight"),
         (herin, "dual", herin.primal, "dual"),
         (masses, "NEGLIGIBLE", 1e-3, "NEGLIGIBLE"),
         (design.Design, "gaps", None, "Design.gaps"),
@@ -38,11 +38,7 @@ def test_any_kind_of_patch_is_found(scope, name, value, found, monkeypatch):
     assert set(live.patches(MODULE).replaced) == {found}
 
 
-def test_a_new_learner_is_told_from_a_replaced_one_and_joins_a_trial(monkeypatch):
+def test_a_new_learner_is_told_from_a_replaced_one(monkeypatch):
     monkeypatch.setitem(LEARNERS, "mine", LEARNERS["l2"])
     monkeypatch.setitem(LEARNERS, "l1", LEARNERS["l2"])
     assert tuple(map(set, live.patches(MODULE))) == ({"LEARNERS['l1']"}, {"LEARNERS['mine']"})
-    settings = {"n": 3, "pairs": 20, "test_pairs": 20, "masses": 2, "noise": 0, "zero": 0, "seed": 0}
-    rows = trials.compare(methods=["mine", "search"], backend="open", **settings)
-    assert [row["method"] for row in rows] == ["mine", "search"]
-    assert rows[0]["terms"] == 7

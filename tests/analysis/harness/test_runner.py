@@ -124,14 +124,6 @@ def test_a_trial_may_import_the_librarys_plots(toy):
     assert toy.run([100]) == [3]
 
 
-def test_ignore_is_accepted_but_never_keeps_a_stale_result(toy):
-    toy.run([5], ignore=("*maths",))
-    (toy.folder / "maths.py").write_text("def power(x): return x * x")
-    toy.restart()
-    toy.run([5], ignore=("*maths",))
-    assert toy.calls == [5, 5]
-
-
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_patch_is_honoured_and_neither_meets_nor_enters_the_cache(toy, jobs, monkeypatch, capsys):
     assert toy.run([2]) == [4]
@@ -182,7 +174,8 @@ def test_a_trial_gets_one_thread(toy):
 def test_a_killed_run_loses_no_finished_trial_and_leaves_no_worker(toy):
     (toy.folder / "hang3").touch()
     script = (
-        f"from pathlib import Path; from analysis.runner import *; from {toy.name}.trials import square;"
+        f"from pathlib import Path; from analysis.harness.runner import *;"
+        f"from {toy.name}.trials import square;"
         f"run_trials(square, grid(seed=range(6)), backend='open', jobs=2, folder=Path({str(toy.cache)!r}))"
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as process:

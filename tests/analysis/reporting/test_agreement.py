@@ -46,8 +46,6 @@ def test_tables_are_compared_within_the_interval_of_the_mean(old, new, kind):
 @pytest.mark.parametrize("history", [True, False])
 def test_every_rerun_is_compared_with_the_original(tmp_path, history):
     run(tmp_path)
-    (tmp_path / "analysis/own_data").mkdir(parents=True)
-    (tmp_path / "analysis/own_data/fit.mk").touch()
     shutil.copy(ROOT / "Makefile", tmp_path)
     for command in [["init", "-q"], ["add", "."], ["commit", "-qm", "Results"]] if history else []:
         subprocess.run([*GIT, *command], cwd=tmp_path, check=True)

@@ -20,6 +20,7 @@ from aggfit.choquet.learners.fallback import fallback_terms
 from aggfit.choquet.learners.repair import meeting_constraints
 from aggfit.choquet.learners.table import learn
 from tests.choquet.learners.test_learn import METHODS, assert_matches_literal, examples, worst_violation
+from tests.dense_programs import FORMULATIONS
 
 TRIANGLE = [Interaction(i, j, at_least=0.45) for i, j in combinations(range(3), 2)]
 AGAINST_THE_DATA = [
@@ -165,9 +166,10 @@ def test_the_fallback_is_the_nearest_mean():
 @pytest.mark.parametrize("method", [*METHODS, "search"])
 def test_every_learner_meets_them_exactly(method, kind, monotone, terms):
     data = replace(examples(5, 80, kind), terms=terms)
+    chosen = under(AGAINST_THE_DATA, 5, monotone, method=method)
     for formulation in ["fast"] if method == "search" else ["fast", "literal"]:
-        chosen = under(AGAINST_THE_DATA, 5, monotone, method=method, formulation=formulation)
-        (fit,) = learn(data, [10], chosen)
+        with FORMULATIONS[formulation]():
+            (fit,) = learn(data, [10], chosen)
         assert_met(AGAINST_THE_DATA, fit.members, fit.masses)
         assert not monotone or worst_violation(fit) <= 2e-9
     if method != "search":

@@ -6,7 +6,7 @@ from sklearn.linear_model import LinearRegression
 from aggfit import ChoquetRanker, ChoquetRegressor, CriteriaScaler, compare_with_weighted_sum
 from aggfit.choquet.estimators.comparison import judge, ladder
 from aggfit.evaluation.folds import TableFolds
-from aggfit.evaluation.heldout import Errors
+from aggfit.evaluation.heldout import HeldOut
 from aggfit.evaluation.ranking import Ranking
 
 RANKER, REGRESSOR = ChoquetRanker(C=10, tol=0.01, backend="open"), ChoquetRegressor(C=10, backend="open")
@@ -111,6 +111,15 @@ def test_the_ladder_names_bad_input():
 def test_interactions_that_only_undo_bad_curves_do_not_help(lines, helps, curves):
     folds = TableFolds.deal(Ranking.of(NOISE, 54), 3, np.random.default_rng(0))
     means = {"weighted sum": lines, "curves": 0.2, "interactions": 0.1}
-    rungs = {rung: Errors.in_value(folds, NOISE + mean, NOISE) for rung, mean in means.items()}
-    result = judge(rungs, 0.95, 0.001, X.shape, found_any=True)
+    rungs = {
+        rung: HeldOut.of(
+            folds,
+            pd.DataFrame({"score": NOISE, "prediction": NOISE + mean, "interacts": True}),
+            NOISE,
+            np.ones(54),
+            by_value=True,
+        )
+        for rung, mean in means.items()
+    }
+    result = judge(rungs, 0.95, X.shape)
     assert (result.interactions_help, result.curves) == (helps, curves)

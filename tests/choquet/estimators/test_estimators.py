@@ -213,7 +213,6 @@ def test_suspect_columns_warn(change, message):
         *[("C", C) for C in (0, -1, np.nan, np.inf, "auto", "1", [], [1, 0], None, True)],
         *[("max_order", order) for order in (0, 1.5, "2")],
         ("method", "L1"),
-        ("formulation", "dense"),
         ("backend", "cplex"),
         ("monotone", "no"),
         ("tol", -1),
@@ -247,7 +246,6 @@ def test_bad_parameters_are_named(name, value):
         (lambda: ranker().fit_pairs(BETTER, WORSE).score_pairs(BETTER, WORSE[:1]), "60 rows but worse has 1"),
         (lambda: ranker().path(BETTER, WORSE, []), "Cs must"),
         (lambda: ranker(method="search").path(BETTER, WORSE, [1]), "no path"),
-        (lambda: ranker(method="search", formulation="literal").fit(X, Y), "no literal"),
         (lambda: regressor(fit_intercept="no").fit(X, Y), "fit_intercept"),
     ],
 )

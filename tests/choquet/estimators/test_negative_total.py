@@ -23,7 +23,6 @@ def answers(count):
     [
         {"C": 20},
         {},
-        {"C": 20, "formulation": "literal"},
         {"C": 20, "constraints": [Importance(0, at_least=0.1)]},
     ],
 )

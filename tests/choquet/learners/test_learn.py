@@ -10,12 +10,12 @@ from scipy import sparse
 
 from aggfit.choquet.capacity.coalitions import masks_of
 from aggfit.choquet.capacity.terms import MINIMA
-from aggfit.choquet.estimators.selection import choose_C
-from aggfit.choquet.estimators.training import Fold
+from aggfit.choquet.estimators.selection import Fold, choose_for_learner
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.penalised import literal, problem
+from aggfit.choquet.learners.penalised import problem
 from aggfit.choquet.learners.table import LEARNERS, learn
+from tests import dense_programs as literal
 
 METHODS = ["l1", "l2", "reweighted_l2"]
 OPEN = Settings(backend="open")
@@ -52,7 +52,9 @@ def worst_violation(fit):
 
 
 def assert_matches_literal(data, C, chosen):
-    (fast,), (dense,) = (learn(data, [C], replace(chosen, formulation=form)) for form in ("fast", "literal"))
+    (fast,) = learn(data, [C], chosen)
+    with literal.dense_learners():
+        (dense,) = learn(data, [C], chosen)
     assert fast.converged
     assert fast.objective == pytest.approx(dense.objective, rel=1e-5)
     if chosen.method != "l1":  # an LP's optimum need not be unique
@@ -103,7 +105,8 @@ def test_tables_keep_the_optimum_of_many_coalitions(method):
 def test_one_comparison_by_hand(method, masses, objective, formulation):
     """P = (1, ½, ½), and the margin is met exactly."""
     data = Examples.comparisons(np.array([[1, 0.5]]), np.zeros((1, 2)))
-    (fit,) = learn(data, [100], replace(OPEN, method=method, formulation=formulation))
+    with literal.FORMULATIONS[formulation]():
+        (fit,) = learn(data, [100], replace(OPEN, method=method))
     assert table(fit)[1:] == pytest.approx(masses, abs=1e-7)
     assert fit.objective == pytest.approx(objective, rel=1e-4)
 
@@ -179,7 +182,7 @@ def test_a_monotone_fit_at_a_huge_C_stays_monotone():
 def test_a_violation_that_a_solver_leaves_is_made_good(monkeypatch):
     members = np.array([[True, False], [False, True], [True, True]])
     sloppy = Fit(members=members, masses=np.array([0.999, 2, -1]), objective=0)
-    monkeypatch.setitem(LEARNERS, "l1", replace(LEARNERS["l1"], fast=lambda *_: [sloppy]))
+    monkeypatch.setitem(LEARNERS, "l1", replace(LEARNERS["l1"], algorithm=lambda *_: [sloppy]))
     (fit,) = learn(examples(2, 50), [1], replace(OPEN, method="l1", monotone=True))
     assert table(fit) == pytest.approx([0, 1, 2, -1])
 
@@ -222,15 +225,14 @@ def test_data_without_signal_learns_nothing(method, monotone, second):
     assert learn(data, [10], replace(OPEN, method=method, monotone=monotone))[0].learned_nothing(data)
 
 
-@pytest.mark.parametrize("formulation", ["fast", "literal"])
-def test_max_iter_is_reported(formulation):
-    (fit,) = learn(examples(5, 40), [10], replace(OPEN, max_iter=2, formulation=formulation))
+def test_max_iter_is_reported():
+    (fit,) = learn(examples(5, 40), [10], replace(OPEN, max_iter=2))
     assert (fit.converged, fit.n_iter) == (False, 2)
 
 
 @pytest.mark.parametrize(
     ("n", "changes"),
-    [(40, {}), (2000, {"method": "l1"}), (34, {"formulation": "literal"}), (200, {"max_order": 9})],
+    [(40, {}), (2000, {"method": "l1"}), (200, {"max_order": 9})],
 )
 def test_a_size_that_cannot_fit_is_refused(n, changes):
     with pytest.raises(ValueError, match="GB of memory"):
@@ -238,7 +240,7 @@ def test_a_size_that_cannot_fit_is_refused(n, changes):
 
 
 def test_cross_validation_scores_a_collapsed_model_as_worst():
-    C, errors, _ = choose_C([Fold(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
+    C, errors, _ = choose_for_learner([Fold(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
     assert (C, errors[1e-4]) == (10, np.inf)
 
 
@@ -247,7 +249,7 @@ def test_with_many_examples_the_grid_ends_where_the_error_rises(monkeypatch, row
     too_large = replace(LEARNERS["reweighted_l2"], likely_C=lambda *_: 100)
     monkeypatch.setitem(LEARNERS, "reweighted_l2", too_large)
     fold = Fold(examples(7, rows, "scores"), examples(7, 2000, "scores", seed=1))
-    errors = choose_C([fold], None, OPEN).errors
+    errors = choose_for_learner([fold], None, OPEN).errors
     assert errors.loc[9:].index.tolist() == pytest.approx([10, 10**1.5, 100, 10**2.5][:tried])
     assert errors.loc[9:].iloc[:2].is_monotonic_increasing
 
@@ -255,7 +257,7 @@ def test_with_many_examples_the_grid_ends_where_the_error_rises(monkeypatch, row
 def test_a_choice_keeps_the_held_out_scores_of_its_C():
     train = examples(4, 80)
     rows = np.random.default_rng(2).random((5, 4))
-    choice = choose_C([Fold(train, examples(4, 80, seed=1), rows)], [1e-4, 10], OPEN)
+    choice = choose_for_learner([Fold(train, examples(4, 80, seed=1), rows)], [1e-4, 10], OPEN)
     (fit,) = learn(train, [10], OPEN)
     assert choice.scores[0] == pytest.approx(MINIMA.scores(rows, fit.members, fit.masses))
 
@@ -263,7 +265,7 @@ def test_a_choice_keeps_the_held_out_scores_of_its_C():
 def test_a_misplaced_grid_widens_to_a_good_C(monkeypatch):
     misplaced = replace(LEARNERS["reweighted_l2"], likely_C=lambda *_: 1e-3)
     monkeypatch.setitem(LEARNERS, "reweighted_l2", misplaced)
-    C, errors, _ = choose_C([Fold(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
+    C, errors, _ = choose_for_learner([Fold(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
     assert np.isinf(errors.iloc[:4]).all()
     assert errors[C] < 0.15
 
@@ -273,7 +275,9 @@ def test_a_misplaced_grid_widens_to_a_good_C(monkeypatch):
 )
 def test_free_fits_stand_in_for_monotone_ones_on_many_scores(rows, Cs, are_free):
     folds = [Fold(examples(4, rows, "scores"), examples(4, 200, "scores", seed=1))]
-    free, monotone = (choose_C(folds, Cs, replace(OPEN, monotone=flag)).errors for flag in (False, True))
+    free, monotone = (
+        choose_for_learner(folds, Cs, replace(OPEN, monotone=flag)).errors for flag in (False, True)
+    )
     # The last criterion runs the wrong way, which only a free fit can follow.
     assert monotone.equals(free) if are_free else monotone.min() > 1.1 * free.min()
 
@@ -282,14 +286,14 @@ def test_monotone_fits_choose_C_where_free_ones_learn_nothing():
     X = np.random.default_rng(0).random((400, 3))
     y = X[:, 0] - 2 * X[:, 1]
     folds = [Fold(Examples.scores(X[:200], y[:200]), Examples.scores(X[200:], y[200:]))]
-    assert np.isinf(choose_C(folds, None, OPEN).errors).all()
-    assert np.isfinite(choose_C(folds, None, replace(OPEN, monotone=True)).errors).any()
+    assert np.isinf(choose_for_learner(folds, None, OPEN).errors).all()
+    assert np.isfinite(choose_for_learner(folds, None, replace(OPEN, monotone=True)).errors).any()
 
 
 def test_the_grid_does_not_widen_for_criteria_that_run_the_wrong_way():
     train, test = (examples(5, 80, "scores", seed) for seed in (0, 1))
     fold = Fold(replace(train, target=-train.target), replace(test, target=-test.target))
-    errors = choose_C([fold], None, OPEN).errors
+    errors = choose_for_learner([fold], None, OPEN).errors
     assert errors.tolist() == [np.inf] * 4
 
 

@@ -81,13 +81,12 @@ def test_the_search_finds_a_product_among_many_criteria(monotone):
     assert not monotone or worst_violation(fit) <= 1e-9
 
 
-@pytest.mark.parametrize("formulation", ["fast", "literal"])
 @pytest.mark.parametrize("n", [15, 40])
-def test_many_criteria_need_a_max_order(n, formulation):
+def test_many_criteria_need_a_max_order(n):
     data = replace(examples(n, 30), terms=PRODUCTS)
     with pytest.raises(ValueError, match='Past 14 criteria with terms="product", set a small max_order'):
-        learn(data, [1], replace(OPEN, formulation=formulation))
-    (fit,) = learn(data, [10], replace(OPEN, method="l2", formulation=formulation, max_order=2))
+        learn(data, [1], OPEN)
+    (fit,) = learn(data, [10], replace(OPEN, method="l2", max_order=2))
     assert (fit.gaps(data) > 0).all()
 
 

@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from aggfit import ChoquetModel, CriteriaScaler, StableMeanRegressor, load
-from aggfit.choquet.model import Classes, Line
+from aggfit import ChoquetModel, StableMeanRegressor, load
+from aggfit.choquet.model import Classes
 from aggfit.scaling import OutOfRangeWarning
-from aggfit.scaling.curves import Curve
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CLASSES = FIXTURES / "choquet_v2_classes.json"
@@ -51,26 +50,10 @@ def test_the_saved_regressor():
 
 
 @pytest.mark.parametrize("path", [CLASSES, LINE])
-def test_loading_and_saving_keeps_every_byte(path, tmp_path):
+def test_loading_and_saving_keeps_every_field(path, tmp_path):
     load(path).save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == path.read_text()
-
-
-@pytest.mark.parametrize(
-    ("options", "output", "version"),
-    [
-        ({}, None, 1),
-        ({}, Line(0, 1), 2),
-        ({"terms": "product"}, None, 2),
-        ({"missing": "stable"}, None, 2),
-        ({"averages": [0.5]}, None, 2),
-        ({"curves": [Curve([0, 1], [0, 1])]}, None, 2),
-    ],
-)
-def test_the_oldest_format_that_holds_the_model_is_written(options, output, version, tmp_path):
-    scaler = CriteriaScaler().fit([[0], [1]])
-    ChoquetModel({0: 1}, [0], scaler, **options).with_output(output).save(tmp_path / "m.json")
-    assert json.loads((tmp_path / "m.json").read_text())["version"] == version
+    old, new = (json.loads(file.read_text()) for file in (path, tmp_path / "again.json"))
+    assert new == old | {"version": 3, "max_coalitions": [], "max_masses": []}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from aggfit.core.arrays import Floats, Integers
 from aggfit.core.compiled import compiled
 from aggfit.core.memory import require_memory
 
-_CACHED_VALUES = 1 << 12  # a block this small is finished while it sits in the fastest cache
+_CACHED_VALUES = 1 << 14  # a block this small is finished while it sits in the processor's cache
 
 
 def require_tables(n: int, count: int) -> None:
@@ -19,13 +19,13 @@ def require_tables(n: int, count: int) -> None:
 
 def subset_sum(table: Floats) -> Floats:
     """ζ: replace table[A] by the sum of table[B] over all B ⊆ A. Masses to a capacity: Eq. (6)."""
-    _sum_along_bits(table, False)
+    sum_side_by_side(table, 1, False)
     return table
 
 
 def superset_sum(table: Floats) -> Floats:
     """The transpose of ζ: replace table[A] by the sum of table[B] over all B ⊇ A."""
-    _sum_along_bits(table, True)
+    sum_side_by_side(table, 1, True)
     return table
 
 
@@ -40,9 +40,27 @@ def mobius(table: Floats) -> Floats:
 @compiled()
 def sum_side_by_side(tables: Floats, width: int, downward: bool) -> None:
     """`subset_sum`, or if `downward` `superset_sum`, of `width` tables whose entries alternate."""
-    stride = width
-    while stride < len(tables):
-        stride = _sum_bits(tables, stride, downward)
+    block = min(len(tables), _CACHED_VALUES)
+    for start in range(0, len(tables), block):
+        _sum_bits_from(width, tables[start : start + block], downward)
+    _sum_bits_from(block, tables, downward)
+
+
+@compiled()
+def _sum_bits_from(stride: int, table: Floats, downward: bool) -> None:
+    """Two bits at a time, which halves the passes over the table."""
+    while 4 * stride <= len(table):
+        step = -stride if downward else stride
+        for first in range(3 * stride * downward, len(table), 4 * stride):
+            # Unsigned indices spare the test for a negative one, which would keep the loop from vectorising.
+            a, b = np.uint64(first), np.uint64(first + step)
+            c, d = np.uint64(first + 2 * step), np.uint64(first + 3 * step)
+            for i in range(np.uint64(stride)):
+                w, x, y, z = table[a + i], table[b + i], table[c + i], table[d + i]
+                table[b + i], table[c + i], table[d + i] = x + w, y + w, (z + y) + (x + w)
+        stride *= 4
+    for low in range(len(table) - stride):  # the last bit, if one is left
+        table[low + stride * (not downward)] += table[low + stride * downward]
 
 
 @compiled()
@@ -59,83 +77,3 @@ def local_minima(table: Floats, below: float) -> Integers:
         if bit >= len(table):
             found.append(mask)
     return np.array(found, dtype=np.int64)
-
-
-@compiled()
-def _sum_along_bits(table: Floats, downward: bool) -> None:
-    block = min(len(table), _CACHED_VALUES)
-    for end in range(block, len(table) + 1, block):
-        part = table[end - block : end]
-        stride = 1
-        if block >= 64:
-            _sum_low_bits(part, downward)
-            stride = 64
-        while stride < block:
-            stride = _sum_bits(part, stride, downward)
-        # Join finished neighbours at once, while they are still in a slower cache.
-        while stride < len(table) and end % min(4 * stride, len(table)) == 0:
-            stride = _sum_bits(table[end - min(4 * stride, len(table)) : end], stride, downward)
-
-
-@compiled()
-def _sum_bits(table: Floats, stride: int, downward: bool) -> int:
-    """Sum along the bit at `stride` and, if there is one, the next. Returns the stride after them."""
-    if 2 * stride == len(table):
-        source = table[stride:] if downward else table[:stride]
-        sink = table[:stride] if downward else table[stride:]
-        for i in range(stride):
-            sink[i] += source[i]
-        return 2 * stride
-    for start in range(0, len(table), 4 * stride):
-        a = table[start : start + stride]
-        b = table[start + stride : start + 2 * stride]
-        c = table[start + 2 * stride : start + 3 * stride]
-        d = table[start + 3 * stride : start + 4 * stride]
-        if downward:
-            _sum_quarters(d, c, b, a)
-        else:
-            _sum_quarters(a, b, c, d)
-    return 4 * stride
-
-
-@compiled()
-def _sum_quarters(a: Floats, b: Floats, c: Floats, d: Floats) -> None:
-    for i in range(len(a)):
-        w, x, y, z = a[i], b[i], c[i], d[i]  # all loads before any store, or the loop is not vectorised
-        b[i] = x + w
-        c[i] = y + w
-        d[i] = (z + y) + (x + w)
-
-
-@compiled()
-def _sum_low_bits(table: Floats, downward: bool) -> None:
-    """The six lowest bits. Their runs are too short for vector loops, but unroll well."""
-    for start in range(0, len(table), 64):
-        if downward:
-            _sum_run(table, start + 63, -1)
-        else:
-            _sum_run(table, start, 1)
-
-
-@compiled(inline="always")
-def _sum_run(table: Floats, start: int, direction: int) -> None:
-    for i in range(16):
-        _sum_four(table, start + direction * 4 * i, direction)
-    for j in range(4):
-        for i in range(4):
-            _sum_four(table, start + direction * (16 * j + i), direction * 4)
-    for i in range(16):
-        _sum_four(table, start + direction * i, direction * 16)
-
-
-@compiled(inline="always")
-def _sum_four(table: Floats, start: int, step: int) -> None:
-    # Unsigned indices spare the test for a negative one.
-    a = np.uint64(start)
-    b = np.uint64(start + step)
-    c = np.uint64(start + 2 * step)
-    d = np.uint64(start + 3 * step)
-    w, x, y, z = table[a], table[b], table[c], table[d]
-    table[b] = x + w
-    table[c] = y + w
-    table[d] = (z + y) + (x + w)

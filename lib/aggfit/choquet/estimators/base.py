@@ -21,8 +21,8 @@ from aggfit.choquet.constraints.expert import Importance, Interaction, checked_c
 from aggfit.choquet.diagnostics import CriteriaWarning, NothingLearnedWarning, why_nothing_learned
 from aggfit.choquet.estimators.doubts import doubts
 from aggfit.choquet.estimators.forecast import warn_if_slow
-from aggfit.choquet.estimators.selection import Choice, choose_C
-from aggfit.choquet.estimators.training import Fold, Form, Training
+from aggfit.choquet.estimators.selection import ChosenC, Fold, choose_for_learner
+from aggfit.choquet.estimators.training import Form, Training
 from aggfit.choquet.estimators.utilities.alternation import Utilities
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
@@ -63,13 +63,6 @@ class ChoquetEstimator(BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    # Defaults for estimators that were pickled before they had these parameters.
-    curves = False
-    terms = "min"
-    missing = "error"
-    constraints: ConstraintsLike = ()
-    verbose = False
-
     model_: ChoquetModel
     cv_errors_: pd.Series | None
 
@@ -79,13 +72,12 @@ class ChoquetEstimator(BaseEstimator):
         C: CLike = "cv",
         monotone: bool = False,
         max_order: int | None = None,
-        formulation: str = "fast",
+        *,
         backend: str = "auto",
         scaler: CriteriaScaler | None = None,
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
         random_state: RandomStateLike = None,
-        *,
         curves: bool = False,
         terms: str = "min",
         missing: str = "error",
@@ -96,7 +88,6 @@ class ChoquetEstimator(BaseEstimator):
         self.C = C
         self.monotone = monotone
         self.max_order = max_order
-        self.formulation = formulation
         self.backend = backend
         self.scaler = scaler
         self.tol = tol
@@ -156,10 +147,7 @@ class ChoquetEstimator(BaseEstimator):
     def _settings(self) -> Settings:
         """Check every parameter."""
         require_choice("method", self.method, list(LEARNERS))
-        require_choice("formulation", self.formulation, ("fast", "literal"))
         require_choice("backend", self.backend, BACKENDS)
-        if self.formulation == "literal" and LEARNERS[self.method].literal is None:
-            raise ValueError(f'method="{self.method}" has no literal formulation. Use formulation="fast".')
         self._given_Cs()
         require_flag("monotone", self.monotone)
         require_flag("verbose", self.verbose)
@@ -171,7 +159,6 @@ class ChoquetEstimator(BaseEstimator):
             method=self.method,
             monotone=bool(self.monotone) or self._form().missing == "stable",
             max_order=None if self.max_order is None else int(self.max_order),
-            formulation=self.formulation,
             backend=self.backend,
             tol=float(self.tol),
             max_iter=int(self.max_iter),
@@ -267,12 +254,12 @@ class ChoquetEstimator(BaseEstimator):
             return Cs[0], settings
         # With too few examples to hold any out, this takes the smallest C that fits them best.
         folds = training.folds(U, settings.seed) or [Fold(training.examples(U), training.examples(U))]
-        choice = choose_C(folds, Cs, settings)
+        choice = choose_for_learner(folds, Cs, settings)
         self.cv_errors_ = choice.errors
         return self._adopt(choice, training, U, settings)
 
     def _adopt(
-        self, choice: Choice, training: Training, U: Floats, settings: Settings
+        self, choice: ChosenC, training: Training, U: Floats, settings: Settings
     ) -> tuple[float, Settings]:
         """A ranker may yet prefer a weighted sum."""
         return choice.C, settings

@@ -1,20 +1,36 @@
 """Do interactions help here? A Choquet integral against a weighted sum, on held-out rows."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from aggfit.choquet.estimators.contest import Contest, Estimator, require_estimator
+from aggfit.choquet.capacity.coalitions import sizes_of
+from aggfit.choquet.constraints.expert import Interaction
+from aggfit.choquet.diagnostics import ClassOrderWarning
+from aggfit.choquet.estimators.classifier import ChoquetClassifier
+from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.estimators.regressor import ChoquetRegressor
+from aggfit.choquet.estimators.training.classes import ordered_classes
 from aggfit.core import display
-from aggfit.core.arrays import TableLike, VectorLike
-from aggfit.evaluation.heldout import Errors
+from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
+from aggfit.core.inputs import criteria_table, one_or_many, target_vector
+from aggfit.core.parameters import require_count, require_fraction
+from aggfit.core.progress import fit_each
+from aggfit.evaluation.folds import MIN_ROWS, TableFolds
+from aggfit.evaluation.heldout import HeldOut
+from aggfit.evaluation.ranking import Ranking, group_codes
+from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, scaled_matrix
+from aggfit.scaling.unseen import quiet_about_range
 
-NEGLIGIBLE = 1e-3
-"""A gain counts only above this share of the pairs, or of y's standard deviation."""
+Estimator = ChoquetRanker | ChoquetRegressor | ChoquetClassifier
+
 _WORTH_KNOWING = 0.25
 """While the interval allows a gain of this share of the error, the rows can't rule interactions out."""
 _ROWS_PER_CRITERION = 10
@@ -108,27 +124,27 @@ def compare_with_weighted_sum(
     >>> compare_with_weighted_sum(ChoquetRegressor(backend="open"), X, X.min(axis=1)).interactions_help
     True
     """
-    contest = Contest(estimator, X, y, groups, n_folds, confidence)
+    require_estimator("estimator", estimator)
+    require_fraction("confidence", confidence, 0.95)
     if estimator.max_order == 1:
         raise ValueError("estimator has max_order=1, so it is a weighted sum itself. Raise max_order.")
-    rungs = contest.climb(estimator)
-    negligible = NEGLIGIBLE * (contest.y.std(ddof=0) if contest.regresses else 1)
-    return judge(rungs, confidence, negligible, contest.table.shape, found_any=contest.largest_order > 1)
+    table = criteria_table(X)
+    rungs = _rungs(estimator, table.shape[1], estimator.curves)
+    return judge(_test(estimator, rungs, table, y, groups, n_folds), confidence, table.shape)
 
 
-def judge(
-    rungs: Mapping[str, Errors], confidence: float, negligible: float, shape: tuple[int, int], found_any: bool
-) -> Comparison:
+def judge(rungs: Mapping[str, HeldOut], confidence: float, shape: tuple[int, int]) -> Comparison:
     """The verdict from the held-out errors of a ladder's rungs, on a table of this shape.
 
     Interactions must beat curves. Where curves fit worse than straight lines, they must beat the lines too.
     """
-    errors = rungs["interactions"]
+    top = rungs["interactions"]
+    errors, negligible = top.errors, top.negligible
     for rival in filter(rungs.__contains__, ["curves", "weighted sum"]):
-        baseline = rungs[rival]
+        baseline = rungs[rival].errors
         low, high = errors.gain_interval(baseline, confidence)
-        helps = found_any and low > 0 and baseline.mean - errors.mean > negligible
-        if not helps or rungs.get("weighted sum", baseline).mean - errors.mean > negligible:
+        helps = top.predicted["interacts"].any() and low > 0 and baseline.mean - errors.mean > negligible
+        if not helps or rungs.get("weighted sum", rungs[rival]).errors.mean - errors.mean > negligible:
             break
     n_rows, n_criteria = shape
     undecided = (
@@ -164,14 +180,99 @@ def ladder(
     curves and no scaler, the first two scale each column to its range, as its curves do.
     """
     require_estimator("estimator", estimator)
-    contest = Contest(clone(estimator).set_params(curves=True), X, y, groups, n_folds, confidence)
-    return gains(contest.climb(estimator, from_equal_weights=True), confidence)
+    require_fraction("confidence", confidence, 0.95)
+    table = criteria_table(X)
+    rungs = _rungs(estimator, table.shape[1], curves=True)
+    if "weighted sum" in rungs:
+        rungs = {"equal weights": rungs["weighted sum"].scaler, **rungs}
+    return gains(_test(rungs["curves"], rungs, table, y, groups, n_folds), confidence)
 
 
-def gains(rungs: Mapping[str, Errors], confidence: float) -> pd.DataFrame:
+def gains(rungs: Mapping[str, HeldOut], confidence: float) -> pd.DataFrame:
     """Each rung's held-out `error`. `low` and `high` bound its gain over the rung before."""
     table = pd.DataFrame(np.nan, pd.Index(rungs, name="model"), ["error", "low", "high"])
-    table["error"] = [errors.mean for errors in rungs.values()]
+    table["error"] = [rung.errors.mean for rung in rungs.values()]
     for lower, upper in pairwise(rungs):
-        table.loc[upper, ["low", "high"]] = rungs[upper].gain_interval(rungs[lower], confidence)
+        table.loc[upper, ["low", "high"]] = rungs[upper].errors.gain_interval(rungs[lower].errors, confidence)
     return table
+
+
+def require_estimator(name: str, estimator: object) -> None:
+    if not isinstance(estimator, Estimator):
+        kinds = "a ChoquetRanker, a ChoquetRegressor or a ChoquetClassifier"
+        raise ValueError(f"{name} must be {kinds}, not {estimator!r}.")
+
+
+def _rungs(given: Estimator, n_criteria: int, curves: bool) -> dict[str, Any]:
+    """Copies of the estimator, simplest first. Those without curves read a cell as `given` does."""
+
+    def variant(**changes: object) -> Estimator:
+        return clone(given).set_params(**{"curves": curves} | changes)
+
+    kept = [rule for rule in one_or_many(given.constraints) if not isinstance(rule, Interaction)]
+    additive = {"max_order": 1, "C": "cv", "constraints": kept}
+    scaler = given.scaler or (CriteriaScaler() if given.curves else None)
+    rungs = {}
+    if scaler is None or not (one_or_many(scaler.unordered) or one_or_many(scaler.peaked)):
+        rungs["weighted sum"] = variant(**additive, curves=False, scaler=scaler)
+    if curves:
+        rungs["curves"] = variant(**additive)
+    # Without a max_order, a ranker may itself settle for a weighted sum, and there would be no contest.
+    return rungs | {"interactions": variant(max_order=given.max_order or n_criteria)}
+
+
+def _test(
+    estimator: Estimator,
+    rungs: dict[str, Any],
+    table: pd.DataFrame,
+    y: VectorLike,
+    groups: VectorLike | None,
+    n_folds: int,
+) -> dict[str, HeldOut]:
+    """A regressor is judged by its absolute errors, and the others by the pairs that they misorder."""
+    require_count("n_folds", n_folds, 2)
+    # Reading the whole table names a bad cell now, and not some folds later.
+    settings = estimator._settings()
+    ranking = estimator._read(table, y, groups, settings).ranking
+    if len(table) < (needed := max(MIN_ROWS, 2 * n_folds)):
+        raise ValueError(f"X has {len(table)} rows, too few to hold some out. Give at least {needed}.")
+    regresses = isinstance(estimator, ChoquetRegressor)
+    target = values = target_vector(y, len(table)) if regresses else ranking.level.astype(float)
+    if isinstance(estimator, ChoquetClassifier):
+        labels, level = ordered_classes(y, len(table))
+        ranking = Ranking(level, group_codes(groups, len(level)))
+        target, values = pd.Categorical.from_codes(level, labels, ordered=True), level.astype(float)
+    folds = TableFolds.deal(ranking, n_folds, np.random.default_rng(settings.seed), table)
+    if not regresses and any(np.ptp(ranking.level[~rows]) == 0 for rows in folds.held_out):
+        raise ValueError(
+            "Without the rows of one fold, y has a single value, and nothing can be learned. "
+            "Give more rows, or more groups, with its rarer values."
+        )
+
+    def predict(rung: Estimator | CriteriaScaler | None, rows: Bools) -> pd.DataFrame:
+        if not isinstance(rung, Estimator):
+            return _with_equal_weights(rung, table, values, rows)
+        fitted = clone(rung).set_params(verbose=False)
+        model = fitted.fit(table[~rows], target[~rows], groups=ranking.group[~rows]).model_
+        scores = fitted.predict(table[rows]) if regresses else model(table[rows])
+        return pd.DataFrame(
+            {"score": scores, "prediction": scores, "interacts": sizes_of(model.signs).max() > 1}
+        )
+
+    each = partial(fit_each, label="Testing", verbose=estimator.verbose, n_jobs=1)
+    with quiet_about_range(), warnings.catch_warnings(action="ignore", category=ClassOrderWarning):
+        by_rung = zip(rungs, folds.predict(predict, list(rungs.values()), each), strict=True)
+    return {name: HeldOut.of(folds, rows, values, np.ones(len(table)), regresses) for name, rows in by_rung}
+
+
+def _with_equal_weights(
+    scaler: CriteriaScaler | None, table: pd.DataFrame, y: Floats, rows: Bools
+) -> pd.DataFrame:
+    """The mean of each held-out row's present cells, and a line from that to y's units."""
+    fitted = fit_scaler(scaler, table[~rows])
+    means = pd.DataFrame(scaled_matrix(table, table.columns.tolist(), fitted, allow_missing=True)).mean(
+        axis=1
+    )
+    line = np.c_[means.fillna(means[~rows].mean()), np.ones(len(means))]
+    predictions = line[rows] @ np.linalg.lstsq(line[~rows], y[~rows])[0]
+    return pd.DataFrame({"score": line[rows, 0], "prediction": predictions, "interacts": False})

@@ -1,12 +1,13 @@
 """Learn a Choquet integral from comparisons, ranks or ordered classes."""
 
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from aggfit.choquet.estimators.base import ChoquetEstimator, warn_unless_converged
-from aggfit.choquet.estimators.selection import Choice, or_weighted_sum
+from aggfit.choquet.estimators.selection import ChosenC, choose_for_learner
 from aggfit.choquet.estimators.training import Training
 from aggfit.choquet.estimators.training.pairs import Pairs
 from aggfit.choquet.estimators.training.ranked import RankedTable
@@ -18,7 +19,13 @@ from aggfit.core.arrays import Floats, TableLike, VectorLike
 from aggfit.core.inputs import criteria_index, weight_vector
 from aggfit.core.parameters import positive_numbers
 from aggfit.core.threads import one_blas_thread
+from aggfit.evaluation.heldout import Errors
 from aggfit.evaluation.ranking import require_one_per_pair, share_in_order
+
+_LIGHT_PENALTY = 1e4
+"""C times the number of examples, for a fit that the penalty hardly touches."""
+_CLEAR_LEAD = 2.5
+"""In standard errors. It is more than the usual 2, since the best of many Cs flatters."""
 
 
 class ChoquetRanker(ChoquetEstimator):
@@ -40,8 +47,6 @@ class ChoquetRanker(ChoquetEstimator):
         Whether improving a criterion must never lower the score.
     max_order : int, optional
         The most criteria in one term. 1 gives a weighted sum.
-    formulation : {"fast", "literal"}
-        "literal" builds the dense programs as published. Both reach the same optimum.
     backend : {"auto", "open", "gurobi", "highs", "piqp"}
         The solvers. "auto" tries Gurobi, then the open ones.
     scaler : CriteriaScaler, optional
@@ -285,9 +290,39 @@ class ChoquetRanker(ChoquetEstimator):
         return RankedTable(self._form(), X, y, groups, settings.seed)
 
     def _adopt(
-        self, choice: Choice, training: Training, U: Floats, settings: Settings
+        self, choice: ChosenC, training: Training, U: Floats, settings: Settings
     ) -> tuple[float, Settings]:
         left_to_us = self._given_Cs() is None and settings.max_order in (None, 1) and not settings.constraints
         if isinstance(training, RankedTable) and left_to_us:
-            return or_weighted_sum(training, U, choice, settings)
+            return _or_weighted_sum(training, U, choice, settings)
         return choice.C, settings
+
+
+def _or_weighted_sum(
+    table: RankedTable, U: Floats, choice: ChosenC, settings: Settings
+) -> tuple[float, Settings]:
+    """Keep this choice if it clearly beats a barely penalised weighted sum on held-out rows.
+
+    On a noisy table every C either drops small weights or admits chance interactions, and the
+    least error of many Cs flatters. A weighted sum does neither, so it gets the benefit of the doubt.
+    """
+    examples = table.examples(U)
+    folds = table.folds(U, settings.seed)
+    penalty_unit = (examples.spread or 1.0) ** LEARNERS[settings.method].penalty_degree
+    plain_C = _LIGHT_PENALTY / len(examples) / penalty_unit
+    plain = replace(settings, max_order=1)
+    if not folds or learn(examples, [plain_C], plain.quiet())[0].learned_nothing(examples):
+        return choice.C, settings
+
+    def held_out_errors(scores: list[Floats | None]) -> Errors:
+        predicted = np.full(len(U), np.nan)
+        for rows, of_fold in zip(table.row_folds.held_out, scores, strict=True):
+            predicted[rows] = of_fold
+        return Errors.in_order(table.row_folds, predicted, table.row_weight)
+
+    baseline = held_out_errors(choose_for_learner(folds, [plain_C], plain.quiet()).scores)
+    errors = held_out_errors(choice.scores)
+    gain = errors.gain_over(baseline)
+    # Noise is what flatters, and a model that halves the errors has met little of it.
+    lead_needed = 1.0 if errors.mean < baseline.mean / 2 else _CLEAR_LEAD
+    return (choice.C, settings) if gain.size > lead_needed * gain.standard_error else (plain_C, plain)

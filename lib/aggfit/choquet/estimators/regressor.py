@@ -48,23 +48,22 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
         C: CLike = "cv",
         monotone: bool = False,
         max_order: int | None = None,
-        formulation: str = "fast",
+        *,
         backend: str = "auto",
         scaler: CriteriaScaler | None = None,
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
         random_state: RandomStateLike = None,
         fit_intercept: bool = True,
-        *,
         curves: bool = False,
         terms: str = "min",
         missing: str = "error",
         constraints: ConstraintsLike = (),
         verbose: bool = False,
     ) -> None:
-        super().__init__(
-            method, C, monotone, max_order, formulation, backend, scaler, tol, max_iter, random_state
-        )
+        super().__init__(method, C, monotone, max_order, backend=backend, scaler=scaler, tol=tol)
+        self.max_iter = max_iter
+        self.random_state = random_state
         self.curves = curves
         self.terms = terms
         self.missing = missing

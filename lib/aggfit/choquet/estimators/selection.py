@@ -1,21 +1,20 @@
-"""Choosing C by cross-validation."""
+"""Choosing C by cross-validation. The estimators, Herin's tables and the workbench all call `choose_C`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
 from aggfit.choquet.capacity.coalitions import count_coalitions
-from aggfit.choquet.estimators.training import Fold
-from aggfit.choquet.estimators.training.ranked import RankedTable
-from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.table import LEARNERS, learn
-from aggfit.core.arrays import Floats
+from aggfit.core.arrays import Floats, Integers
 from aggfit.core.progress import fit_each
-from aggfit.evaluation.heldout import Errors
+from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, has_many_groups, stratified_folds
 
 # The grid is in half decades from a learner's likely C.
 _FINE_GRID = (-2, -1, 0, 1)
@@ -29,13 +28,50 @@ _MAX_WIDENINGS = 6
 _CLEARLY_LOWER = 0.95
 """The error is flat over decades of C, where noise alone often favours an end."""
 
-_LIGHT_PENALTY = 1e4
-"""C times the number of examples, for a fit that the penalty hardly touches."""
-_CLEAR_LEAD = 2.5
-"""In standard errors. It is more than the usual 2, since the best of many Cs flatters."""
+
+class Fold(NamedTuple):
+    train: Examples
+    test: Examples
+    rows: Floats | None = None
+    """Where `test` holds pairs of a table's rows, those rows."""
 
 
-class Choice(NamedTuple):
+class Candidate(Protocol):
+    """What cross-validation asks of a fit. A `Fit` is one."""
+
+    def gaps(self, examples: Examples) -> Floats: ...
+
+    def learned_nothing(self, examples: Examples) -> bool: ...
+
+    def is_zero(self, examples: Examples) -> bool: ...
+
+
+FitEach = Callable[[Examples, list[float]], Iterable[Candidate]]
+"""One fit to the examples for each C."""
+
+
+class Grid(NamedTuple):
+    """Values of C, in half decades. The first few are tried `at_once`, and the rest while the error falls."""
+
+    steps: list[int]
+    at_once: int
+    unit: float
+    """The grid moves with the criteria's unit, so that the formula doesn't."""
+
+    @classmethod
+    def usual(cls, train: Examples, settings: Settings) -> Self:
+        """Around the C that this learner tends to need, on a problem of this size."""
+        learner = LEARNERS[settings.method]
+        assert learner.likely_C is not None
+        centre = round(2 * np.log10(learner.likely_C(train.in_own_unit(), settings)))
+        is_costly = count_coalitions(train.n, settings.max_order) > _MOST_COALITIONS_FOR_FINE_GRID
+        steps = [centre + step for step in (_COARSE_GRID if is_costly else _FINE_GRID)]
+        # Too large a C keeps hundreds of terms, and with many examples it costs more than all the others.
+        at_once = len(steps) if is_costly or len(train) < _MANY_EXAMPLES[train.kind] else 2
+        return cls(steps, at_once, train.unit**learner.penalty_degree)
+
+
+class ChosenC(NamedTuple):
     C: float
     errors: pd.Series
     """The held-out error at each C tried."""
@@ -53,80 +89,55 @@ class _Trial(NamedTuple):
     """Whether the masses were zero, which a larger C may cure."""
 
 
-def choose_C(folds: Sequence[Fold], Cs: Sequence[float] | None, settings: Settings) -> Choice:
+def choose_C(
+    fit_each_C: FitEach, folds: Sequence[Fold], Cs: Sequence[float] | Grid, verbose: bool = False
+) -> ChosenC:
     """The C with the least held-out error. A tie goes to the smallest.
 
-    Without `Cs`, the grid starts where this size of problem tends to need it, and widens while the error
-    is still falling at one of its ends.
+    A `Grid` widens while the error is still falling at one of its ends.
     """
-    if Cs is None:
-        trials = _try_without_cuts(folds, settings) or _try_a_grid(folds, settings)
-    else:
-        trials = _try(folds, sorted(set(Cs)), settings)
+    attempt = partial(_try, fit_each_C, folds, verbose)
+    trials = _try_a_grid(attempt, Cs) if isinstance(Cs, Grid) else attempt(sorted(set(Cs)))
     errors = _errors(trials)
     C = float(errors.idxmin())
-    return Choice(C, errors, trials[C].scores)
+    return ChosenC(C, errors, trials[C].scores)
 
 
-def or_weighted_sum(
-    table: RankedTable, U: Floats, choice: Choice, settings: Settings
-) -> tuple[float, Settings]:
-    """Keep this choice if it clearly beats a barely penalised weighted sum on held-out rows.
-
-    On a noisy table every C either drops small weights or admits chance interactions, and the
-    least error of many Cs flatters. A weighted sum does neither, so it gets the benefit of the doubt.
-    """
-    examples = table.examples(U)
-    folds = table.folds(U, settings.seed)
-    penalty_unit = (examples.spread or 1.0) ** LEARNERS[settings.method].penalty_degree
-    plain_C = _LIGHT_PENALTY / len(examples) / penalty_unit
-    plain = replace(settings, max_order=1)
-    if not folds or learn(examples, [plain_C], plain.quiet())[0].learned_nothing(examples):
-        return choice.C, settings
-
-    def held_out_errors(scores: list[Floats | None]) -> Errors:
-        predicted = table.row_folds.predict(lambda k, _: np.asarray(scores[k]))
-        return Errors.in_order(table.row_folds, predicted, table.row_weight)
-
-    baseline = held_out_errors(_try(folds, [plain_C], plain.quiet())[plain_C].scores)
-    errors = held_out_errors(choice.scores)
-    gain = errors.gain_over(baseline)
-    # Noise is what flatters, and a model that halves the errors has met little of it.
-    lead_needed = 1.0 if errors.mean < baseline.mean / 2 else _CLEAR_LEAD
-    return (choice.C, settings) if gain.size > lead_needed * gain.standard_error else (plain_C, plain)
-
-
-def _try_without_cuts(folds: Sequence[Fold], settings: Settings) -> dict[float, _Trial] | None:
-    """On many scores, free fits pick as good a C as monotone ones, which spend most of their time on cuts.
-
-    None if that doesn't apply, or if the free fits learn nothing.
-    """
+def choose_for_learner(folds: Sequence[Fold], Cs: Sequence[float] | None, settings: Settings) -> ChosenC:
+    """For one of `LEARNERS`. Without `Cs`, on its usual grid."""
     train = folds[0].train
     has_many_scores = train.kind is Kind.SCORES and len(train) >= _MANY_EXAMPLES[train.kind]
-    if not (settings.monotone and has_many_scores) or settings.constraints:
-        return None
-    trials = _try_a_grid(folds, replace(settings, monotone=False))
-    return None if all(trial.learned_nothing for trial in trials.values()) else trials
+    if Cs is None and settings.monotone and has_many_scores and not settings.constraints:
+        # Free fits then pick as good a C as monotone ones, which spend most of their time on cuts.
+        free = choose_for_learner(folds, None, replace(settings, monotone=False))
+        if np.isfinite(free.errors).any():
+            return free
+    fit_each_C = partial(learn, settings=settings.quiet())
+    return choose_C(fit_each_C, folds, Cs or Grid.usual(train, settings), settings.verbose)
 
 
-def _try_a_grid(folds: Sequence[Fold], settings: Settings) -> dict[float, _Trial]:
-    learner = LEARNERS[settings.method]
-    assert learner.likely_C is not None
-    train = folds[0].train
+def example_folds(examples: Examples, seed: int, group: Integers | None = None) -> list[Fold]:
+    """Many groups stay whole. Otherwise each fold gets a like share of each kind of target.
 
+    There are no folds if the examples are too few.
+    """
+    if len(examples) < MIN_ROWS:
+        return []
+    rng = np.random.default_rng(seed)
+    if group is not None and has_many_groups(group, N_FOLDS):
+        fold = stratified_folds(np.bincount(group), N_FOLDS, rng)[group]
+    else:
+        fold = stratified_folds(examples.target, N_FOLDS, rng)
+    return [Fold(examples.take(fold != k), examples.take(fold == k)) for k in range(N_FOLDS)]
+
+
+def _try_a_grid(attempt: Callable[[list[float]], dict[float, _Trial]], grid: Grid) -> dict[float, _Trial]:
     def try_steps(half_decades: list[int]) -> dict[float, _Trial]:
-        # The grid moves with the criteria's unit, so that the formula doesn't.
-        Cs = [10 ** (step / 2) / train.unit**learner.penalty_degree for step in half_decades]
-        return _try(folds, Cs, settings)
+        return attempt([10 ** (step / 2) / grid.unit for step in half_decades])
 
-    centre = round(2 * np.log10(learner.likely_C(train.in_own_unit(), settings)))
-    is_costly = count_coalitions(train.n, settings.max_order) > _MOST_COALITIONS_FOR_FINE_GRID
-    steps = [centre + step for step in (_COARSE_GRID if is_costly else _FINE_GRID)]
-    # Too large a C keeps hundreds of terms, and with many examples it costs more than all the others.
-    # So then the grid is climbed, and only while the error falls.
-    at_once = len(steps) if is_costly or len(train) < _MANY_EXAMPLES[train.kind] else 2
-    trials = try_steps(steps[:at_once])
-    for step in steps[at_once:]:
+    steps = list(grid.steps)
+    trials = try_steps(steps[: grid.at_once])
+    for step in steps[grid.at_once :]:
         if _errors(trials).iloc[-1] > _errors(trials).min():
             break
         trials |= try_steps([step])
@@ -160,10 +171,9 @@ def _errors(trials: dict[float, _Trial]) -> pd.Series:
     return errors.rename_axis("C").round(9)  # so that rounding breaks no tie
 
 
-def _try(folds: Sequence[Fold], Cs: list[float], settings: Settings) -> dict[float, _Trial]:
-    tasks = [(fold, Cs, settings.quiet()) for fold in folds]
+def _try(fit_each_C: FitEach, folds: Sequence[Fold], verbose: bool, Cs: list[float]) -> dict[float, _Trial]:
     label = "Trying C = " + ", ".join(f"{C:.3g}" for C in Cs)
-    by_fold = fit_each(_try_on_fold, tasks, label, settings.verbose)
+    by_fold = fit_each(_try_on_fold, [(fit_each_C, fold, Cs) for fold in folds], label, verbose)
     total_weight = sum(fold.test.weight.sum() for fold in folds) or 1.0
     trials = {}
     for k, C in enumerate(Cs):
@@ -177,17 +187,23 @@ def _try(folds: Sequence[Fold], Cs: list[float], settings: Settings) -> dict[flo
     return trials
 
 
-def _try_on_fold(fold: Fold, Cs: list[float], settings: Settings) -> list[_Trial]:
+def _try_on_fold(fit_each_C: FitEach, fold: Fold, Cs: list[float]) -> list[_Trial]:
     """With the total error, not the mean. The fits themselves may be too large to keep."""
     trials = []
-    for fit in learn(fold.train, Cs, settings):
-        scores = None if fold.rows is None else fold.test.terms.scores(fold.rows, fit.members, fit.masses)
+    for fit in fit_each_C(fold.train, Cs):
+        scores = (
+            None
+            if fold.rows is None
+            else fit.gaps(
+                replace(Examples.scores(fold.rows, np.zeros(len(fold.rows))), terms=fold.test.terms)
+            )
+        )
         error = _error(fit, fold.test)
         trials.append(_Trial(error, [scores], fit.learned_nothing(fold.train), fit.is_zero(fold.train)))
     return trials
 
 
-def _error(fit: Fit, test: Examples) -> float:
+def _error(fit: Candidate, test: Examples) -> float:
     """Weighted: 1 for a preference out of order and ½ for a tie, and the size of a two-sided residual."""
     gaps = fit.gaps(test)
     residuals = np.abs(gaps - test.target)

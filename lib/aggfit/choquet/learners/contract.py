@@ -1,10 +1,12 @@
 """What every learner takes and returns: `(examples, Cs, settings) → fits`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from aggfit.choquet.capacity.coalitions import members_of
 from aggfit.choquet.constraints import Constraints
 from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.core.arrays import Floats, Members
@@ -24,7 +26,6 @@ class Settings:
     constraints: tuple[Constraints, ...] = ()
     """Any beside monotonicity. Their rows are few enough to list."""
     max_order: int | None = None
-    formulation: str = "fast"
     backend: str = "auto"
     tol: float = 1e-4
     max_iter: int = 500
@@ -49,6 +50,12 @@ class Fit:
     converged: bool = True
     n_iter: int = 1
     backends: tuple[str, ...] = ()
+
+    @classmethod
+    def of_vector(cls, m: Floats) -> Self:
+        """From a mass for each of the 2ⁿ − 1 coalitions, as `aggfit.papers.herin` gives them."""
+        used = np.flatnonzero(m != 0)
+        return cls(members=members_of(used + 1, len(m).bit_length()), masses=m[used], objective=np.nan)
 
     def gaps(self, examples: Examples) -> Floats:
         return examples.gaps(self.members, self.masses) + self.intercept
@@ -81,9 +88,8 @@ def _raise_the_limits(settings: Settings) -> str:
 class Learner:
     """An algorithm, and what the estimators must know about it."""
 
-    fast: Algorithm
-    literal: Algorithm | None = None
-    """The same problem as published, for formulation="literal"."""
+    algorithm: Algorithm
+    _: KW_ONLY
     likely_C: Callable[[Examples, Settings], float] | None = None
     """Where cross-validation starts to look. None for a learner that takes no C."""
     penalty_degree: int = 0

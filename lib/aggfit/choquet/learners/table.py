@@ -9,14 +9,14 @@ from aggfit.choquet.constraints.bounds import Bound
 from aggfit.choquet.learners import search
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.penalised import l1, l2, reweighted
+from aggfit.choquet.learners.penalised import l1, reweighted
 from aggfit.choquet.learners.repair import repaired
 from aggfit.core.threads import one_blas_thread
 
 LEARNERS: dict[str, Learner] = {
-    "reweighted_l2": reweighted.LEARNER,
+    "reweighted_l2": reweighted.REWEIGHTED_L2,
     "l1": l1.LEARNER,
-    "l2": l2.LEARNER,
+    "l2": reweighted.L2,
     "search": search.LEARNER,
 }
 
@@ -54,7 +54,7 @@ def _with_a_positive_total(fit: Fit, examples: Examples, C: float, settings: Set
         return fit
 
     # Herin's programs don't say that the best row beats the worst, and a few examples may not either.
-    (monotone,) = _solve(examples, [C], replace(settings, monotone=True, formulation="fast"))
+    (monotone,) = _solve(examples, [C], replace(settings, monotone=True))
     is_as_good = monotone.error(examples) <= fit.error(examples) + _SAME_ERROR
     return monotone if is_as_good and not monotone.learned_nothing(examples) else fit
 
@@ -71,8 +71,6 @@ def _runs_backwards(examples: Examples) -> bool:
 
 def _solve(examples: Examples, Cs: Sequence[float], settings: Settings) -> list[Fit]:
     learner = LEARNERS[settings.method]
-    algorithm = learner.literal if settings.formulation == "literal" else learner.fast
-    assert algorithm is not None, "the estimator checks that there is such a formulation"
     examples = examples.take(examples.weight > 0)
 
     # A learner sees criteria on a scale of length 1. That is the same problem, with other masses and C.
@@ -80,7 +78,7 @@ def _solve(examples: Examples, Cs: Sequence[float], settings: Settings) -> list[
     largest_C = _LARGEST_C / float(np.median(examples.weight))
     given_Cs = [C * penalty_unit for C in Cs]
     solved_Cs = sorted({min(C, largest_C) for C in given_Cs})
-    solved = dict(zip(solved_Cs, algorithm(examples.in_own_unit(), solved_Cs, settings), strict=True))
+    solved = dict(zip(solved_Cs, learner.algorithm(examples.in_own_unit(), solved_Cs, settings), strict=True))
 
     fits = []
     for C in given_Cs:

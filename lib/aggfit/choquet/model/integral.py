@@ -44,7 +44,6 @@ Label = Coalition | Maximum
 """Of a term of the formula."""
 MISSING = ("error", "stable", "average")
 """What a model can do about a gap."""
-_IMPLIED_BY_FORMAT_1 = {"terms": "min", "curves": None, "missing": "error", "averages": None, "output": None}
 
 
 class ChoquetModel:
@@ -99,14 +98,6 @@ class ChoquetModel:
     {'price': 0.25, 'size': 0.375, 'light': 0.375}
     """
 
-    # A model that was pickled without these has the defaults.
-    curves: tuple[Curve, ...] | None = None
-    terms: str = "min"
-    missing: str = "error"
-    averages: Floats | None = None
-    output: Output | None = None
-    reading: saved.Fields | None = None
-
     def __init__(
         self,
         masses: Mapping[Any, float],
@@ -124,8 +115,9 @@ class ChoquetModel:
         self.scaler = scaler
         if curves is None:
             require_no_shapes(scaler)
-        else:
-            self.curves = checked_curves(curves, scaler)
+        self.curves = None if curves is None else checked_curves(curves, scaler)
+        self.output: Output | None = None
+        self.reading: saved.Fields | None = None
         if terms in ("max", "both"):
             raise ValueError(f'terms="{terms}" is for an estimator. Give a model its maxima as max_masses.')
         require_choice("terms", terms, ["min", "product"])
@@ -134,10 +126,6 @@ class ChoquetModel:
         minima = self._read_masses(masses, MIN, "masses")
         maxima = self._read_masses({} if max_masses is None else max_masses, MAX, "max_masses")
         self._set_terms(np.vstack([minima[0], maxima[0]]), np.r_[minima[1], maxima[1]])
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older pickle has only the Möbius form."""
-        self.__dict__ = {"signs": state.get("members"), "coefficients": state.get("values")} | state
 
     @classmethod
     def from_terms(
@@ -617,28 +605,23 @@ class ChoquetModel:
         >>> aggfit.load("model.json")
         ChoquetModel(1·min(a, b))
         """
-        additions: saved.Fields = {
+        coalitions = [np.flatnonzero(row).tolist() for row in self.signs]
+        masses = self.coefficients.tolist()
+        n_minima = len(masses) - is_maximum(self.signs).sum()
+        fields = {
+            "model": "choquet",
+            "coalitions": coalitions[:n_minima],
+            "masses": masses[:n_minima],
+            "max_coalitions": coalitions[n_minima:],
+            "max_masses": masses[n_minima:],
+            "scaler": scaler_fields(self.scaler),
             "terms": self.terms,
             "curves": curves_fields(self.curves),
             "missing": self.missing,
             "averages": None if self.averages is None else self.averages.tolist(),
             "output": output_fields(self.output),
         }
-        version = 1 if additions == _IMPLIED_BY_FORMAT_1 and not self.reading else 2
-        coalitions = [np.flatnonzero(row).tolist() for row in self.signs]
-        masses = self.coefficients.tolist()
-        n_minima = len(masses) - is_maximum(self.signs).sum()
-        if n_minima < len(masses):
-            version = 3
-            additions |= {"max_coalitions": coalitions[n_minima:], "max_masses": masses[n_minima:]}
-        fields = {
-            "model": "choquet",
-            "coalitions": coalitions[:n_minima],
-            "masses": masses[:n_minima],
-            "scaler": scaler_fields(self.scaler, version),
-        }
-        fields = fields if version == 1 else fields | additions
-        saved.write(path, self.criteria, fields, version=version, reading=self.reading)
+        saved.write(path, self.criteria, fields, reading=self.reading)
 
     def largest_terms(self, count: int) -> dict[Label, float]:
         """The formula's terms of greatest magnitude.
@@ -796,6 +779,7 @@ class ChoquetModel:
         if missing == "average" and averages is None:
             raise ValueError('missing="average" needs averages: the mean utility of each criterion.')
         self.missing = missing
+        self.averages: Floats | None = None
         if averages is None:
             return
         if isinstance(averages, pd.Series | Mapping):

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from aggfit.choquet.estimators.base import normalised_terms, warn_unless_converged
 from aggfit.choquet.estimators.classifier import ChoquetClassifier, cumulative_logit, share_right
-from aggfit.choquet.estimators.contest import Estimator, require_estimator
+from aggfit.choquet.estimators.comparison import Estimator, require_estimator
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.choquet.estimators.training import Sample, Training
@@ -80,8 +80,6 @@ class ChoquetEnsemble(BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"groups": True}
     __metadata_request__score: ClassVar = {"groups": True}
-
-    verbose = False  # for an ensemble that was pickled before it had this parameter
 
     def __init__(
         self,

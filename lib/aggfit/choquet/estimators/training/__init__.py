@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.capacity.terms import TERMS, Terms
+from aggfit.choquet.estimators.selection import Fold
 from aggfit.choquet.estimators.training.losses import Loss
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Floats, Integers
 from aggfit.evaluation.bootstrap import Sources
-from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, has_many_groups, stratified_folds
 from aggfit.evaluation.ranking import Ranking
 from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, require_no_shapes, scaled_matrix
 
@@ -32,13 +32,6 @@ class Form:
     @property
     def phi(self) -> Terms:
         return TERMS[self.terms]
-
-
-class Fold(NamedTuple):
-    train: Examples
-    test: Examples
-    rows: Floats | None = None
-    """Where `test` holds pairs of a table's rows, those rows."""
 
 
 class Sample(NamedTuple):
@@ -116,15 +109,3 @@ class Training(ABC):
         """These rows beat those."""
         weight = self.row_weight[better] * self.row_weight[worse]
         return replace(Examples.comparisons(U[better], U[worse], weight), terms=self.form.phi)
-
-
-def example_folds(examples: Examples, group: Integers, seed: int) -> list[Fold]:
-    """Many groups stay whole. Otherwise each fold gets a like share of each kind of target."""
-    if len(examples) < MIN_ROWS:
-        return []
-    rng = np.random.default_rng(seed)
-    if has_many_groups(group, N_FOLDS):
-        fold = stratified_folds(np.bincount(group), N_FOLDS, rng)[group]
-    else:
-        fold = stratified_folds(examples.target, N_FOLDS, rng)
-    return [Fold(examples.take(fold != k), examples.take(fold == k)) for k in range(N_FOLDS)]

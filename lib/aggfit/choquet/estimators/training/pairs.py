@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.diagnostics import wrong_way
-from aggfit.choquet.estimators.training import Fold, Form, Sample, Training, example_folds
+from aggfit.choquet.estimators.selection import Fold, example_folds
+from aggfit.choquet.estimators.training import Form, Sample, Training
 from aggfit.choquet.estimators.training.losses import Loss, PairLoss
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
@@ -51,7 +52,7 @@ class Pairs(Training):
         return PairLoss(self.places, self.places + len(self.places), np.where(self.tied, 0.5, 1.0), weight)
 
     def folds(self, U: Floats, seed: int) -> list[Fold]:
-        return example_folds(self.examples(U), self.person, seed)
+        return example_folds(self.examples(U), seed, self.person)
 
     def wrong_way(self, U: Floats) -> str | None:
         pairs = self.examples(U)

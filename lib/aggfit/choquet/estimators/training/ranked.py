@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from aggfit.choquet.diagnostics import wrong_way
-from aggfit.choquet.estimators.training import MAX_PAIRS, Fold, Form, Training
+from aggfit.choquet.estimators.selection import Fold
+from aggfit.choquet.estimators.training import MAX_PAIRS, Form, Training
 from aggfit.choquet.estimators.training.losses import Loss, PairLoss
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Bools, Floats, Integers, TableLike, VectorLike

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from aggfit.choquet.diagnostics import wrong_way
-from aggfit.choquet.estimators.training import Fold, Form, Sample, Training, example_folds
+from aggfit.choquet.estimators.selection import Fold, example_folds
+from aggfit.choquet.estimators.training import Form, Sample, Training
 from aggfit.choquet.estimators.training.losses import Loss, ScoreLoss
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Floats, TableLike, VectorLike
@@ -50,9 +51,8 @@ class ScoredTable(Training):
 
     def folds(self, U: Floats, seed: int) -> list[Fold]:
         if has_many_groups(self.ranking.group, N_FOLDS):
-            return example_folds(self._each_row(U), self.ranking.group, seed)
-        examples = self.examples(U)
-        return example_folds(examples, np.zeros(len(examples), dtype=int), seed)
+            return example_folds(self._each_row(U), seed, self.ranking.group)
+        return example_folds(self.examples(U), seed)
 
     def wrong_way(self, U: Floats) -> str | None:
         rows = self.examples(U)

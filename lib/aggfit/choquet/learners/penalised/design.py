@@ -27,7 +27,7 @@ _FEWEST_TRANSFORMS = 8
 _BYTES_PER_ENTRY = 24
 """Of an explicit P: itself, and two copies on the way."""
 _BYTES_PER_ENTRY_WITH_NO_OPERATOR = 64
-"""Then the early, dense steps are explicit too, and each C that branches off keeps the P of its step."""
+"""Then the early, dense steps are explicit too, and a step holds the P of the one before."""
 
 
 class Design:
@@ -55,12 +55,16 @@ class Design:
     def __len__(self) -> int:
         return len(self.first)
 
+    def on(self, columns: Integers) -> "Design":
+        """P[:, columns]"""
+        return Design(self.first, self.second, self.terms, self.coalitions.take(columns), self.operators)
+
     def gaps(self, masses: Floats) -> Floats:
         """P m"""
         if self._tabled:
             tables = self.coalitions.to_tables(masses)
             return reduce(np.add, (self._operator(sign).read(subset_sum(tables[sign])) for sign in tables))
-        return self._matrix @ masses
+        return self.matrix @ masses
 
     def prices(self, multipliers: Floats) -> Floats:
         """Pᵀα"""
@@ -68,21 +72,21 @@ class Design:
             signs = self.coalitions.signs
             tables = {sign: superset_sum(self._operator(sign).scatter(multipliers)) for sign in signs}
             return self.coalitions.from_tables(tables)
-        return multipliers @ self._matrix
+        return multipliers @ self.matrix
 
     def columns(self, chosen: Integers, part: slice = slice(None)) -> Floats:
         """A copy of P[chosen, part]."""
         if self._tabled:
             members = self.coalitions.members[part]
             return self.terms.differences(self.first[chosen], self.second[chosen], members)
-        return self._matrix.T[part].take(chosen, axis=1).T
+        return self.matrix.T[part].take(chosen, axis=1).T
 
     def cross(self, rows: sparse.csr_array, chosen: Integers) -> Floats:
         """rows · P[chosen]ᵀ"""
         if self._tabled:
             return np.array([self.gaps(row)[chosen] for row in _one_by_one(rows)])
         used = np.unique(rows.indices)
-        return rows[:, used] @ self._matrix.T[np.ix_(used, chosen)]
+        return rows[:, used] @ self.matrix.T[np.ix_(used, chosen)]
 
     def gram(self, scale: Floats, chosen: Integers, known: int) -> Floats:
         """P[chosen[known:]] diag(scale²) P[chosen]ᵀ. Entries above the whole's diagonal are undefined."""
@@ -124,7 +128,8 @@ class Design:
         return self.operators[sign]
 
     @cached_property
-    def _matrix(self) -> Floats:
+    def matrix(self) -> Floats:
+        """P itself."""
         purpose = f"A table of {len(self):,} examples by {len(self.coalitions):,} coalitions"
         advice = 'Lower max_order, or use method="search".'
         bytes_per_entry = _BYTES_PER_ENTRY if self.terms.operator else _BYTES_PER_ENTRY_WITH_NO_OPERATOR

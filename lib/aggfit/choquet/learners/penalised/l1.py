@@ -16,12 +16,13 @@ from aggfit.choquet.constraints import sufficient
 from aggfit.choquet.constraints.monotone import Cuts
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples, Kind
-from aggfit.choquet.learners.penalised import literal
 from aggfit.choquet.learners.penalised.cuts import CUTS_PER_ROUND, ROUNDS_THAT_DROP
 from aggfit.choquet.learners.penalised.design import Design
 from aggfit.choquet.learners.penalised.problem import Monotone, Problem
 from aggfit.core.arrays import Floats, Integers
 
+_ROUNDING = 1e-11
+"""A mass this small beside the largest is a zero that an LP's rounding has moved."""
 _PRICE_TO_JOIN = 1 + 1e-7
 _TERMS_PER_ROUND = 100
 _IDLE_PRICE = 0.9
@@ -31,7 +32,7 @@ _SLACK_CUT = 1e-9
 
 
 def l1(examples: Examples, Cs: list[float], settings: Settings) -> list[Fit]:
-    program = _RestrictedDual(Problem.of(examples, settings, ridge=False))
+    program = RestrictedDual(Problem.of(examples, settings, ridge=False))
     return [program.optimise(C, settings.max_iter) for C in Cs]
 
 
@@ -41,10 +42,10 @@ def likely_C(examples: Examples, settings: Settings) -> float:
     return total / examples.weight.sum() / (examples.spread or 1.0)
 
 
-LEARNER = Learner(l1, literal.each_C(literal.l1), likely_C, penalty_degree=1)
+LEARNER = Learner(l1, likely_C=likely_C, penalty_degree=1)
 
 
-class _RestrictedDual:
+class RestrictedDual:
     """The dual on some terms. A term is a coalition with a sign, written ±(its index + 1).
 
     Variables: α, then multipliers for the listed constraints, then for monotonicity.
@@ -78,7 +79,7 @@ class _RestrictedDual:
             self.terms = np.r_[self.terms, new_terms]
             self.cuts = Cuts(self.cuts.n, np.r_[self.cuts.keys, new_cuts])
 
-        kept = np.abs(masses) > literal.LP_ROUNDING * np.abs(masses).max()
+        kept = np.abs(masses) > _ROUNDING * np.abs(masses).max()
         members = coalitions.members[kept]
         intercept = -solution.row_duals[: self.first_term].sum()
         loss = self.examples.loss(self.examples.columns(members) @ masses[kept] + intercept)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from aggfit.choquet.capacity.coalitions import Coalitions
+from aggfit.choquet.learners.penalised.steps import is_worth_listing
 from aggfit.core.arrays import Floats
 from aggfit.core.compiled import compiled
 
@@ -13,9 +14,6 @@ NEGLIGIBLE = 1e-6
 """A mass this small beside the largest is set to zero, and never returns."""
 COLLAPSED = 1e-9
 """Masses whose sizes total less move no gap. They only shrink further, and never settle in relative terms."""
-_FEW_SURVIVORS = 5000
-_SHARE_WORTH_LISTING = 1 / 8
-"""While more of all 2ⁿ masses survive, a list of them takes more room than it saves."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,9 @@ class Masses:
         """This uses up the values."""
         largest = _sizes(self.values)[0]
         survivors = _zero_below(self.values, NEGLIGIBLE * largest)
-        many = max(_SHARE_WORTH_LISTING * len(self.values), _FEW_SURVIVORS)
-        if survivors == len(self.values) or (self.coalitions.complete and survivors > many):
-            return self
-        return self.without_zeros()
+        if self.coalitions.complete:
+            return self.without_zeros() if is_worth_listing(survivors, len(self.values)) else self
+        return self.without_zeros() if survivors < len(self.values) else self
 
     def without_zeros(self) -> Self:
         kept = np.flatnonzero(self.values)

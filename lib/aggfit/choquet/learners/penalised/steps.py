@@ -1,96 +1,65 @@
-"""The bookkeeping by which several values of C share their ridge steps.
-
-C only caps the multipliers. So a step solved at the largest C also serves each smaller C that no multiplier
-reaches. The others branch off there, and go on later with that step's Gram matrix and a warm start.
-"""
-
-from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+"""The ridge steps of one fit. The estimators' loop and `herin.ridge` both take them here."""
 
 import numpy as np
 
-from aggfit.choquet.learners.contract import Fit, Settings
+from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.learners.penalised.cuts import RidgeWithCuts
-from aggfit.choquet.learners.penalised.masses import Masses
 from aggfit.choquet.learners.penalised.problem import Monotone, Problem
+from aggfit.choquet.learners.penalised.ridge.kernel import GramCache
 from aggfit.choquet.learners.penalised.ridge.signs import RidgeWithSigns
 from aggfit.choquet.learners.penalised.ridge.step import Ridge
 from aggfit.choquet.learners.penalised.ridge.working_set import Dual
-from aggfit.core.progress import Tick, progress
+from aggfit.core.arrays import Floats, Integers
+from aggfit.core.threads import one_blas_thread
 
 _RIDGES = {
     Monotone.NOT: Ridge,
     Monotone.BY_CUTS: RidgeWithCuts,
     Monotone.BY_SUFFICIENT_CONDITION: RidgeWithSigns,
 }
+_FEW_SURVIVORS = 5000
+_SHARE_WORTH_LISTING = 1 / 8
 
 
-@dataclass
 class Steps:
-    """The steps of some values of C that have had the same masses so far."""
+    """Each step starts from the multipliers of the last.
 
-    problem: Problem
-    Cs: list[float]
-    branches: list[tuple[Masses, "Steps"]]
-    """Where the values of C that branch off wait, with the masses that they go on from."""
-    tick: Tick
-    k: int = 0
-    """How many steps were taken."""
-    dual: Dual | None = None
-    shared_ridge: Ridge | None = None
-    """A branch's first step, which a larger C has already set up."""
-    last_weights: Masses | None = None
+    Every C begins with d = 1, so fits to the same examples can share that step's `unweighted` kernel.
+    """
 
-    def solve(self, weighted_by: Masses) -> Masses:
-        """The solution of (P_k), where m⁽ᵏ⁾ is `weighted_by`. For a monotone fit, that of (P_k^C)."""
-        self.last_weights = weighted_by
-        problem = self.problem.on(weighted_by.coalitions)
-        self.problem = problem  # so that the next step can reuse its P
-        ridge = self.shared_ridge or _RIDGES[problem.monotone](problem, weighted_by.values)
-        self.shared_ridge = None
-        values, self.dual = ridge.solve(self.Cs[-1], self.dual)
+    def __init__(self, problem: Problem, C: float, unweighted: GramCache) -> None:
+        self.problem = problem
+        self.C = C
+        self.dual: Dual | None = None
+        self._all = problem.coalitions
+        self._listed: Integers = np.zeros(0, dtype=np.int64)
+        self._unweighted = unweighted
 
-        reached = (np.abs(self.dual.alpha) / problem.examples.weight).max()
-        if split := bisect_left(self.Cs[:-1], reached):
-            self.branches.append((weighted_by, replace(self, Cs=self.Cs[:split], shared_ridge=ridge)))
-            self.Cs = self.Cs[split:]
-        self.k += 1
-        self.tick()
-        return Masses(weighted_by.coalitions, values)
+    def solve(self, coalitions: Coalitions, scale: Floats) -> Floats:
+        """The masses of these coalitions that solve (P_k), or if monotone (P_k^C), where d = scale²."""
+        self.problem = self.problem.on(coalitions)  # kept, so that the next step can reuse its P
+        is_unweighted = self.dual is None and coalitions is self._all and scale.min() == scale.max() == 1
+        cache = self._unweighted if is_unweighted else GramCache()
+        masses, self.dual = _RIDGES[self.problem.monotone](self.problem, scale, cache).solve(
+            self.C, self.dual
+        )
+        return masses
 
-    def fits(self, last: Masses, converged: bool) -> dict[float, Fit]:
-        """The answer for each C that came this far."""
-        assert self.dual is not None
-        assert self.last_weights is not None
-        examples = self.problem.examples
-        penalty = last.penalty(self.last_weights)
-        loss = examples.loss(self.dual.slack + examples.target)
-        terms = last.without_zeros()
-        return {
-            C: Fit(
-                members=terms.coalitions.members,
-                masses=terms.values,
-                objective=penalty + C * loss,
-                intercept=self.dual.intercept,
-                converged=converged,
-                n_iter=self.k,
-                backends=self.problem.solver.used,
-            )
-            for C in self.Cs
-        }
+    @one_blas_thread()
+    def solve_for(self, d: Floats) -> Floats:
+        """The same with a value for every coalition, both in and out. Where d is zero, so is the mass."""
+        is_used = d > 0
+        if not is_worth_listing(int(np.count_nonzero(is_used)), len(d)):
+            return self.solve(self._all, np.sqrt(d))
+        masses = np.zeros(len(d))
+        if len(used := np.flatnonzero(is_used)):
+            is_same = self.problem.coalitions is not self._all and np.array_equal(used, self._listed)
+            self._listed = used
+            coalitions = self.problem.coalitions if is_same else self._all.take(used)
+            masses[used] = self.solve(coalitions, np.sqrt(d[used]))
+        return masses
 
 
-Loop = Callable[[Masses, Steps, Settings], tuple[Masses, bool]]
-
-
-def for_each_C(loop: Loop, start: Masses, problem: Problem, Cs: list[float], settings: Settings) -> list[Fit]:
-    """The fits that `loop` would give if it ran from `start` once for each C."""
-    fits: dict[float, Fit] = {}
-    branches: list[tuple[Masses, Steps]] = []
-    with progress("Ridge steps", settings.verbose, unit="steps") as tick:
-        branches.append((start, Steps(problem, Cs, branches, tick)))
-        while branches:
-            m, steps = branches.pop()
-            fits |= steps.fits(*loop(m, steps, settings))
-    return [fits[C] for C in Cs]
+def is_worth_listing(survivors: int, of_all: int) -> bool:
+    """While more of all 2ⁿ masses survive, a list of them takes more room than it saves."""
+    return survivors < of_all and survivors <= max(_SHARE_WORTH_LISTING * of_all, _FEW_SURVIVORS)

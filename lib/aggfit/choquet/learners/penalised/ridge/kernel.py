@@ -17,19 +17,20 @@ class GramCache:
     """The last Gram matrix. The next is on nearly the same rows, so only the new ones are computed."""
 
     def __init__(self) -> None:
-        self._names: Integers = np.zeros(0, dtype=np.int64)
-        self._gram: Floats = np.zeros((0, 0))
+        # One attribute, so that another thread never reads a matrix with the names of another.
+        self._last: tuple[Integers, Floats] = (np.zeros(0, dtype=np.int64), np.zeros((0, 0)))
 
     def gram(self, design: Design, scale: Floats, chosen: Integers, names: Integers) -> Floats:
         """K on the chosen rows. Their `names` rise, and a name always means the same row."""
-        is_known = np.isin(names, self._names)
+        old_names, old = self._last
+        is_known = np.isin(names, old_names)
         known = int(np.count_nonzero(is_known))
-        old_places = np.searchsorted(self._names, names[is_known])
+        old_places = np.searchsorted(old_names, names[is_known])
         known_first = np.argsort(~is_known, kind="stable")
         fresh = design.gram(scale, chosen[known_first], known) if known < len(names) else np.zeros((0, known))
-        self._gram = _assemble(self._gram, old_places, fresh, known_first)
-        self._names = names
-        return self._gram
+        gram = _assemble(old, old_places, fresh, known_first)
+        self._last = names, gram
+        return gram
 
 
 @compiled()

@@ -29,22 +29,22 @@ class Round(NamedTuple):
 
 
 class Ridge:
-    """The step without monotonicity. Solving it for several C shares the Gram matrix."""
+    """The step without monotonicity."""
 
-    def __init__(self, problem: Problem, scale: Floats) -> None:
+    def __init__(self, problem: Problem, scale: Floats, cache: GramCache) -> None:
         self.problem = problem
         self.kernel = Kernel(
             design=problem.design,
             listed=problem.listed_rows,
             scale=scale,
             names=np.arange(len(problem.examples)),
-            cache=GramCache(),
+            cache=cache,
         )
 
     def solve(self, C: float, start: Dual | None) -> tuple[Floats, Dual]:
         """The masses and the multipliers."""
         examples = self.problem.examples
-        start = self._first_guess(C) if start is None else start.moved_to(C, examples)
+        start = start or self._first_guess(C)
         working = WorkingSet(examples, start, self.problem.solver)
         dual = working.with_the_rest_at_bounds(start)
         for n_rounds in range(_MAX_ROUNDS):
@@ -73,7 +73,8 @@ class Ridge:
             return Dual(C=C, alpha=np.zeros(p), beta=beta, cuts=Cuts(examples.n), slack=np.zeros(p))
 
         sample = examples.take(np.random.default_rng(0).permutation(p)[: p // _THINNING])
-        smaller_step = type(self)(replace(self.problem, examples=sample, operators=None), self.kernel.scale)
+        smaller_problem = replace(self.problem, examples=sample, operators=None)
+        smaller_step = type(self)(smaller_problem, self.kernel.scale, GramCache())
         masses, dual = smaller_step.solve(_THINNING * C, None)
         slack = self.problem.design.gaps(masses) + dual.intercept - examples.target
 

@@ -56,18 +56,6 @@ class Dual:
         p = len(self.alpha)
         return replace(self, alpha=multipliers[:p], beta=multipliers[p:])
 
-    def moved_to(self, C: float, examples: Examples) -> Self:
-        """A start for another C, with the same multipliers at their bounds."""
-        if C == self.C:
-            return self
-        factor = C / self.C
-        alpha = self.alpha * factor
-        for before, after in zip(
-            examples.multiplier_bounds(self.C), examples.multiplier_bounds(C), strict=True
-        ):
-            alpha = np.where(self.alpha == before, after, alpha)
-        return replace(self, C=C, alpha=alpha, beta=self.beta * factor)
-
 
 class WorkingSet:
     """The examples whose multipliers are free to move. Those of constraints always are."""

@@ -1,40 +1,47 @@
-"""Herin's programs as published, on the dense matrix P: the oracle and baseline for the fast ones.
+"""The oracle for the estimators' learners: their programs on the dense P, with every constraint listed.
 
-The penalties are ½ Σ (m / m⁽ᵏ⁾)² and ‖m‖₁. The paper's (P_k) has no ½, but its dual (D_k) does.
+`aggfit.papers.herin` does the same for plain comparisons. These also take scores, weights and maxima.
 """
 
-from collections.abc import Callable
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
 
 from aggfit.backends import Program, Solver
-from aggfit.choquet.capacity.coalitions import Coalitions, count_coalitions
+from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.constraints.monotone import Monotonicity
-from aggfit.choquet.learners.contract import Algorithm, Fit, Settings
+from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised.masses import COLLAPSED, NEGLIGIBLE
-from aggfit.choquet.learners.penalised.problem import require_few_criteria
+from aggfit.choquet.learners.table import LEARNERS
 from aggfit.core.arrays import Floats, Members
-from aggfit.core.memory import require_memory
 
 LP_ROUNDING = 1e-11
 """A mass this small beside the largest is a zero that an LP's rounding has moved."""
-# Bytes for each entry of the matrices, the solver's copies included.
-_BYTES_IN_DUAL = 16
-_BYTES_IN_PRIMAL = 80
-_BYTES_IN_LP = 160
 
 
-def each_C(algorithm: Callable[[Examples, float, Settings], Fit]) -> Algorithm:
-    return lambda examples, Cs, settings: [algorithm(examples, C, settings) for C in Cs]
+@contextmanager
+def dense_learners():
+    """Within this block, the penalised learners solve the dense programs."""
+
+    def dense(learner, solve):
+        return replace(learner, algorithm=lambda data, Cs, settings: [solve(data, C, settings) for C in Cs])
+
+    solvers = {"reweighted_l2": reweighted_l2, "l1": l1, "l2": l2}
+    with patch.dict(LEARNERS, {name: dense(LEARNERS[name], solve) for name, solve in solvers.items()}):
+        yield
+
+
+FORMULATIONS = {"fast": nullcontext, "literal": dense_learners}
 
 
 def reweighted_l2(examples: Examples, C: float, settings: Settings, *, primal: bool = False) -> Fit:
     """Algorithm 1, or with monotonicity Algorithm 2. Tables 4–6 ask for `primal` throughout."""
     primal = primal or settings.monotone or bool(settings.constraints)
-    members, P, M = _matrices(examples, settings, _BYTES_IN_PRIMAL if primal else _BYTES_IN_DUAL)
+    members, P, M = _matrices(examples, settings)
     primal = primal or len(examples) > 2**examples.n  # as in §4
     solver = Solver(settings.backend)
 
@@ -78,7 +85,7 @@ def l2(examples: Examples, C: float, settings: Settings) -> Fit:
 
 def l1(examples: Examples, C: float, settings: Settings) -> Fit:
     """(P_L1), with m = a − b."""
-    members, P, M = _matrices(examples, settings, _BYTES_IN_LP)
+    members, P, M = _matrices(examples, settings)
     solver = Solver(settings.backend)
     parts, intercept = _solve_primal(examples, C, np.c_[P, -P], sparse.hstack([M, -M]), solver, squared=False)
     a, b = np.split(parts, 2)
@@ -90,23 +97,10 @@ def l1(examples: Examples, C: float, settings: Settings) -> Fit:
     )
 
 
-def _matrices(
-    examples: Examples, settings: Settings, bytes_per_entry: int
-) -> tuple[Members, Floats, sparse.csr_array]:
+def _matrices(examples: Examples, settings: Settings) -> tuple[Members, Floats, sparse.csr_array]:
     """The coalitions, P, and the rows M of all the constraints M m ≥ 0."""
-    n = examples.n
-    signs = examples.terms.signs
-    if examples.terms.operator is None and (settings.max_order or n) >= n:
-        require_few_criteria(examples)
-    entries = (len(examples) + len(settings.constraints)) * count_coalitions(n, settings.max_order, signs)
-    families = list(settings.constraints)
-    if settings.monotone:
-        entries += len(signs) * n * 3 ** (n - 1)
-        families.append(Monotonicity())
-    purpose = f"The literal formulation of {len(examples):,} examples on {n} criteria"
-    require_memory(bytes_per_entry * entries, purpose, 'Use formulation="fast".')
-
-    coalitions = Coalitions.up_to(n, settings.max_order, signs)
+    families = [*settings.constraints, *[Monotonicity()] * settings.monotone]
+    coalitions = Coalitions.up_to(examples.n, settings.max_order, examples.terms.signs)
     no_rows = sparse.csr_array((0, len(coalitions)))
     M = sparse.vstack([no_rows, *(family.rows(coalitions) for family in families)], format="csr")
     return coalitions.members, examples.columns(coalitions.members), M

@@ -1,3 +1,0 @@
-"""A documented import path: see `analysis.reporting.claims`."""
-
-from analysis.reporting.claims import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""A documented import path: see `analysis.harness.runner`."""
-
-from analysis.harness.runner import *  # noqa: F403
