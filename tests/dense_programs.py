@@ -15,7 +15,7 @@ from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.constraints.monotone import Monotonicity
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.penalised.masses import COLLAPSED, NEGLIGIBLE
+from aggfit.choquet.learners.penalised.reweighted import COLLAPSED, NEGLIGIBLE
 from aggfit.choquet.learners.table import LEARNERS
 from aggfit.core.arrays import Floats, Members
 

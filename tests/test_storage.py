@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from aggfit import ChoquetModel, CriteriaScaler, StableMean, load
-from aggfit.core.line import Line
+from aggfit.core.outputs import Line
 from aggfit.core.saved import NEWEST_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"

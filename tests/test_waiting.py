@@ -97,7 +97,7 @@ def warned_before(monkeypatch):
 
     monkeypatch.setattr("aggfit.choquet.estimators.base.Utilities", start)
     monkeypatch.setattr(StableMeanRegressor, "_fit", start)
-    monkeypatch.setattr("aggfit.core.memory._memory_limit", lambda: 10**12)
+    monkeypatch.setattr("aggfit.core.cost._memory_limit", lambda: 10**12)
 
     def run(fit, rows, n):
         table = np.random.default_rng(0).random((rows, n))
@@ -156,7 +156,7 @@ def test_impossible_work_gets_an_error_and_no_forecast(n):
 
 
 def test_work_that_takes_most_of_the_memory_says_so(warned_before, monkeypatch):
-    monkeypatch.setattr("aggfit.core.memory._memory_limit", lambda: 24 * 10**9)
+    monkeypatch.setattr("aggfit.core.cost._memory_limit", lambda: 24 * 10**9)
     memory, _ = warned_before(ChoquetRanker().fit, 50, 29)
     assert re.search(r'29 criteria needs 17\.2 of the 24\.0 GB .*"search"', str(memory.message))
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from aggfit.backends import Solver
 from aggfit.core.arrays import Floats
-from aggfit.means.bilevel import Bilevel
 from aggfit.means.deviation import best_weights
+from aggfit.means.fitting import Bilevel
 from aggfit.means.model import StableMean
-from aggfit.means.objective import Problem, Weights
+from aggfit.means.objective import MeanProblem, Weights
 from aggfit.papers import beliakov
 from analysis.beliakov.data import Data, simulate
 
@@ -35,7 +35,7 @@ def stable_weights(X: Floats, y: Floats, solver: Solver) -> StableMean:
 
 def bilevel(X: Floats, y: Floats, solver: Solver) -> Bilevel:
     """The library's Eqs. (5)–(6), whose `scan()` finds the global optimum."""
-    return Bilevel(Problem.of(X, y), X.shape[1] - 1, solver)
+    return Bilevel(MeanProblem.of(X, y), X.shape[1] - 1, solver)
 
 
 def as_mean(found: Weights) -> StableMean:
@@ -47,7 +47,7 @@ def shortcut(X: Floats, y: Floats, solver: Solver) -> Floats:
 
     That row's residual is then Σ wᵢ (xᵢ − y), with no division by α, so one LP finds α as well.
     """
-    return best_weights(Problem.of(X, y).differences, solver).point
+    return best_weights(MeanProblem.of(X, y).differences, solver).point
 
 
 def held_out_error(model: Callable[[Floats], Floats] | None, data: Data) -> float:

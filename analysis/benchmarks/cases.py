@@ -10,7 +10,7 @@ from analysis.harness.capped import run_capped
 
 
 @dataclass(frozen=True)
-class Case:
+class Benchmark:
     work: Callable[..., dict[str, Any]]
     arguments: dict[str, Any]
     against: str = ""
@@ -28,21 +28,21 @@ class Case:
             )
 
 
-def _ranking(n: int, pairs: int, C: float | str, against: str = "", **others: Any) -> Case:
-    return Case(workloads.ranking, {"n": n, "pairs": pairs, "C": C} | others, against)
+def _ranking(n: int, pairs: int, C: float | str, against: str = "", **others: Any) -> Benchmark:
+    return Benchmark(workloads.ranking, {"n": n, "pairs": pairs, "C": C} | others, against)
 
 
-def _paper(n: int, pairs: int, C: float, against: str, **others: Any) -> Case:
-    return Case(workloads.paper, {"n": n, "pairs": pairs, "C": C} | others, against)
+def _paper(n: int, pairs: int, C: float, against: str, **others: Any) -> Benchmark:
+    return Benchmark(workloads.paper, {"n": n, "pairs": pairs, "C": C} | others, against)
 
 
-def _table(learner: str, rows: int, n: int, against: str = "", **parameters: Any) -> Case:
-    return Case(workloads.table, {"learner": learner, "rows": rows, "n": n} | parameters, against)
+def _table(learner: str, rows: int, n: int, against: str = "", **parameters: Any) -> Benchmark:
+    return Benchmark(workloads.table, {"learner": learner, "rows": rows, "n": n} | parameters, against)
 
 
 # C grows with n because Algorithm 1 collapses to the zero model, quickly, when C is too small.
 CASES = {
-    "dense": Case(workloads.dense_product, {"n": 20, "pairs": 500}),
+    "dense": Benchmark(workloads.dense_product, {"n": 20, "pairs": 500}),
     "n12": _ranking(12, 500, 100.0, data_sets=20),
     "n12_paper": _paper(12, 500, 100.0, "n12", data_sets=20),
     "n20": _ranking(20, 500, 1e3, "dense", data_sets=5),
@@ -75,17 +75,19 @@ CASES = {
     "rows20000": _table("regressor", 20_000, 8, "rows2000", tables=1),
     "pairs2000": _ranking(8, 2000, "cv"),
     "pairs20000": _ranking(8, 20_000, "cv", "pairs2000"),
-    "first_search": Case(workloads.first_search, {"rows": 200, "n": 5}, compiles=True),
-    "import_ranker": Case(workloads.start_up, {"arguments": ["-c", "from aggfit import ChoquetRanker"]}),
-    "import_papers": Case(workloads.start_up, {"arguments": ["-c", "import aggfit.papers"]}, "import_ranker"),
-    "import": Case(workloads.start_up, {"arguments": ["-c", "import aggfit"]}, "import_ranker"),
-    "help": Case(workloads.start_up, {"arguments": ["-m", "aggfit_cli", "--help"]}, "import_ranker"),
-    "fit_flats": Case(workloads.command, {"copies": 1}),
-    "fit_flats_x10": Case(workloads.command, {"copies": 10}, "fit_flats"),
-    "fit_table": Case(workloads.command_on_a_table, {"rows": 5000, "n": 8}),
-    "workbench": Case(workloads.idle_method, {"sizes": [4, 8, 12]}),
-    "stable_10000": Case(workloads.stable_weights, {"rows": 10_000, "n": 20, "missing": 0.2}),
-    "stable_100000": Case(
+    "first_search": Benchmark(workloads.first_search, {"rows": 200, "n": 5}, compiles=True),
+    "import_ranker": Benchmark(workloads.start_up, {"arguments": ["-c", "from aggfit import ChoquetRanker"]}),
+    "import_papers": Benchmark(
+        workloads.start_up, {"arguments": ["-c", "import aggfit.papers"]}, "import_ranker"
+    ),
+    "import": Benchmark(workloads.start_up, {"arguments": ["-c", "import aggfit"]}, "import_ranker"),
+    "help": Benchmark(workloads.start_up, {"arguments": ["-m", "aggfit_cli", "--help"]}, "import_ranker"),
+    "fit_flats": Benchmark(workloads.command, {"copies": 1}),
+    "fit_flats_x10": Benchmark(workloads.command, {"copies": 10}, "fit_flats"),
+    "fit_table": Benchmark(workloads.command_on_a_table, {"rows": 5000, "n": 8}),
+    "workbench": Benchmark(workloads.idle_method, {"sizes": [4, 8, 12]}),
+    "stable_10000": Benchmark(workloads.stable_weights, {"rows": 10_000, "n": 20, "missing": 0.2}),
+    "stable_100000": Benchmark(
         workloads.stable_weights, {"rows": 100_000, "n": 20, "missing": 0.2}, "stable_10000"
     ),
 }

@@ -18,7 +18,7 @@ ZERO = 1e-6  # a smaller mass is a solver's rounding, not a term
 
 
 @dataclass(frozen=True)
-class Learner:
+class Contender:
     label: str
     fit: Callable[..., dict[str, Any]]
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -27,28 +27,28 @@ class Learner:
 
 _PYFMTOOLS = Package("pyfmtools==5.4.1", compiler_flags="-include string.h")
 PEERS = {
-    "pyfmtools": Learner(
+    "pyfmtools": Contender(
         "pyfmtools, FuzzyMeasureFit", peer_fits.pyfmtools, {"routine": "FuzzyMeasureFit"}, _PYFMTOOLS
     ),
     # With k = n this is the same problem, written in capacities in place of masses, and it solves sooner.
-    "pyfmtools_maxitive": Learner(
+    "pyfmtools_maxitive": Contender(
         "pyfmtools, n-maxitive fit",
         peer_fits.pyfmtools,
         {"routine": "FuzzyMeasureFitLPKmaxitive"},
         _PYFMTOOLS,
     ),
-    "capacities_ml_fin": Learner(
+    "capacities_ml_fin": Contender(
         "capacities-ml-fin", peer_fits.capacities_ml_fin, package=Package("capacities-ml-fin==0.4.0", (3, 12))
     ),
 }
 OURS = {
-    "regressor_cv": Learner('aggfit, C="cv" (default)', workloads.regression),
-    "regressor_fixed": Learner("aggfit, C=10", workloads.regression, {"C": 10.0}),
-    "regressor_search": Learner('aggfit, method="search"', workloads.regression, {"method": "search"}),
+    "regressor_cv": Contender('aggfit, C="cv" (default)', workloads.regression),
+    "regressor_fixed": Contender("aggfit, C=10", workloads.regression, {"C": 10.0}),
+    "regressor_search": Contender('aggfit, method="search"', workloads.regression, {"method": "search"}),
 }
 
 
-def climb(learner: Learner, sizes: Iterable[int], rows: int = ROWS) -> Iterator[dict[str, Any]]:
+def climb(learner: Contender, sizes: Iterable[int], rows: int = ROWS) -> Iterator[dict[str, Any]]:
     """A row for each size, up to the first that the learner doesn't finish."""
     try:
         python = learner.package.interpreter() if learner.package else sys.executable

@@ -15,7 +15,7 @@ from sklearn.base import clone
 
 from aggfit import ChoquetEnsemble, ChoquetModel, ChoquetRanker, CriteriaScaler, read_table
 from aggfit.choquet.diagnostics import CriteriaWarning
-from aggfit.choquet.uncertainty.questions import Answered
+from aggfit.choquet.estimators.ensemble import Answered
 from aggfit.core.arrays import Integers
 from aggfit.core.inputs import suggestion
 from analysis import ROOT

@@ -14,7 +14,7 @@ from analysis.beyond.interview import Answer, Interview
 NOTHING_TO_ASK = "Every pair is answered, or one of the two is at least as good on every criterion."
 
 
-class Panel(widgets.VBox):
+class InterviewPanel(widgets.VBox):
     """Buttons that add to `interview.answers`, and the findings, which follow each click."""
 
     def __init__(self, interview: Interview) -> None:
@@ -58,11 +58,11 @@ class Panel(widgets.VBox):
         return button
 
 
-def ask(interview: Interview) -> Panel | Markdown:
+def ask(interview: Interview) -> InterviewPanel | Markdown:
     """The buttons, if someone is there to click. Saved in a notebook by a batch run, they would be dead."""
     kernel = getattr(get_ipython(), "kernel", None)
     if kernel is not None and kernel.get_parent()["content"].get("allow_stdin"):
-        return Panel(interview)
+        return InterviewPanel(interview)
     return Markdown("*Run this notebook in JupyterLab (`make lab`), and the buttons appear here.*")
 
 

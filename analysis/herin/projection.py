@@ -12,7 +12,7 @@ from aggfit.backends import Program, Solver
 from aggfit.choquet.capacity.coalitions import masks_of, members_of
 from aggfit.choquet.capacity.transforms import superset_sum
 from aggfit.core.arrays import Bools, Floats, Integers, Members
-from aggfit.core.memory import require_memory
+from aggfit.core.cost import require_memory
 
 Cut = tuple[int, int]
 """A coalition A and a criterion i in it, for the row v(A) − v(A∖i) ≥ 0."""

@@ -37,7 +37,7 @@ TICKET = ["price", "time", "change", "comfort"]
 
 
 @dataclass(frozen=True)
-class Table:
+class RealTable:
     X: pd.DataFrame
     y: pd.Series
     scaler: CriteriaScaler = field(default_factory=CriteriaScaler)
@@ -55,33 +55,33 @@ def installed(names: list[str]) -> list[str]:
     return [name for name in names if name not in absent]
 
 
-def load(name: str) -> Table:
+def load(name: str) -> RealTable:
     match name:
         case _ if name in _OF_SKORDINAL:
             bunch = getattr(import_module("skordinal.datasets"), f"load_{name.lower()}")(as_frame=True)
-            return Table(bunch.data, bunch.target + 1)
+            return RealTable(bunch.data, bunch.target + 1)
         case "diabetes":  # how far the disease has gone after a year; s3 is the good cholesterol
             bunch = datasets.load_diabetes(as_frame=True, scaled=False)
             X = bunch.data[["age", "bmi", "bp", "s3", "s5", "s6"]]
-            return Table(X, bunch.target, CriteriaScaler(lower_is_better="s3"))
+            return RealTable(X, bunch.target, CriteriaScaler(lower_is_better="s3"))
         case "tumours":  # 1 is malignant
             bunch = datasets.load_breast_cancer(as_frame=True)
             signs = ["radius", "texture", "smoothness", "compactness", "concavity", "symmetry"]
-            return Table(
+            return RealTable(
                 bunch.data[[f"mean {sign}" for sign in signs]].set_axis(signs, axis=1), 1 - bunch.target
             )
         case "mileage":
             cars = local_data.cars().dropna().assign(Year=lambda cars: cars["Year"].dt.year)
             engine = ["Cylinders", "Displacement", "Horsepower", "Weight_in_lbs"]
-            return Table(cars[[*engine, "Year"]], cars["Miles_per_Gallon"], CriteriaScaler(engine))
+            return RealTable(cars[[*engine, "Year"]], cars["Miles_per_Gallon"], CriteriaScaler(engine))
         case "cars":
             cars = pd.read_csv(FOLDER / FILES[name], dtype=str)
             classes = cars.pop("class").map(CAR_CLASSES.index) + 1
-            return Table(cars, classes, CriteriaScaler(levels=CAR_LEVELS))
+            return RealTable(cars, classes, CriteriaScaler(levels=CAR_LEVELS))
         case "seats":
             seats = pd.read_csv(FOLDER / FILES[name])
             rating = seats.pop("overall_rating")
-            return Table(seats, rating)
+            return RealTable(seats, rating)
     raise ValueError(f"No table is called {name!r}. Choose from {[*BUNDLED, 'cars', 'seats']}.")
 
 

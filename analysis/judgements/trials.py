@@ -19,7 +19,7 @@ from aggfit import ChoquetClassifier, ChoquetRanker, CriteriaScaler, compare_wit
 from aggfit.choquet.diagnostics import CriteriaWarning
 from aggfit.evaluation.heldout import misordered
 from aggfit.evaluation.ranking import Ranking
-from aggfit.scaling.unseen import quiet_about_range
+from aggfit.scaling.scaler import quiet_about_range
 from analysis.judgements import data
 
 Row = dict[str, float]

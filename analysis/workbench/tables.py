@@ -28,7 +28,7 @@ _DIFFERENCES = (
 )
 
 
-class Table(NamedTuple):
+class PaperTable(NamedTuple):
     row: str
     row_label: str
     value: str
@@ -44,7 +44,7 @@ class Paper(NamedTuple):
     data_set: list[str]
     """The columns that tell one simulation from another."""
     stored: list[str]
-    tables: Mapping[int, Table]
+    tables: Mapping[int, PaperTable]
     main_table: int
     measure: str
 
@@ -54,7 +54,7 @@ HERIN = Paper(
     {method: protocol.LABELS[method] for method in protocol.PENALTIES},
     ["n", "seed"],
     ["herin_scaling", "herin_scaling_larger"],
-    {number: Table("n", "n", *protocol.TABLES[number]) for number in (1, 2, 3)},
+    {number: PaperTable("n", "n", *protocol.TABLES[number]) for number in (1, 2, 3)},
     main_table=3,
     measure="Test error (%)",
 )
@@ -64,8 +64,10 @@ BELIAKOV = Paper(
     ["last_weight", "missing", "seed"],
     ["beliakov_missing", "beliakov_inapplicable"],
     {
-        2: Table("missing", "% missing", "error", 1, "Mean absolute test error, over all last weights.", 3),
-        3: Table(
+        2: PaperTable(
+            "missing", "% missing", "error", 1, "Mean absolute test error, over all last weights.", 3
+        ),
+        3: PaperTable(
             "last_weight", "Last weight", "error", 1, "Mean absolute test error, over all shares of gaps.", 3
         ),
     },
@@ -217,7 +219,7 @@ class Result:
     def _labels(self) -> dict[str, str]:
         return {**self._paper.labels, **{name: name for name in self.methods}}
 
-    def _pick(self, number: int | None) -> tuple[int, Table]:
+    def _pick(self, number: int | None) -> tuple[int, PaperTable]:
         number = self._paper.main_table if number is None else number
         if number not in self._paper.tables:
             raise ValueError(f"number must be one of {list(self._paper.tables)}, not {number!r}.")

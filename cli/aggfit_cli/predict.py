@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit.core.atomic import write_text
-from aggfit.scaling.unseen import FAR
+from aggfit.scaling.scaler import FAR
 from aggfit.tables.cells import is_missing, parse_number
 from aggfit.tables.writer import spreadsheet_csv
 from aggfit_cli.advice import in_rows, some

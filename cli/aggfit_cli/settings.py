@@ -26,7 +26,7 @@ _NAMES = ('([^"]*): ', "(.*?):", "(.*?)=")
 """Where a column's name ends, likeliest first. "Q1: price" and 8:00 hold colons too."""
 
 
-class Form(NamedTuple):
+class ValueSyntax(NamedTuple):
     """What a setting's value looks like, on the command line and in a file."""
 
     metavar: str
@@ -34,26 +34,28 @@ class Form(NamedTuple):
     example: str
 
 
-TEXT = Form("TEXT", (str,), '"text"')
-FILE = Form("FILE", (str,), '"pairs.csv"')
-COLUMN = Form("COLUMN", (str,), '"price"')
-COLUMNS = Form("A,B", (list, tuple, str), '["price", "noise"]')
-CELLS = Form("X,Y", (list,), '["a", "b"]')
-BY_COLUMN = Form("'A: X,Y; B: X,Y'", (dict,), "{ column = [...] }")
-COUNT = Form("N", (int,), "2")
-SHARE = Form("SHARE", (float,), "0.2")
-SWITCH = Form("true|false", (bool,), "true")
-GENERATOR = Form("NAME", (str, int, float), '"geometric"')
-TABLES = Form("", (list,), '[{ importance = "safety", above = "price" }]')
+TEXT = ValueSyntax("TEXT", (str,), '"text"')
+FILE = ValueSyntax("FILE", (str,), '"pairs.csv"')
+COLUMN = ValueSyntax("COLUMN", (str,), '"price"')
+COLUMNS = ValueSyntax("A,B", (list, tuple, str), '["price", "noise"]')
+CELLS = ValueSyntax("X,Y", (list,), '["a", "b"]')
+BY_COLUMN = ValueSyntax("'A: X,Y; B: X,Y'", (dict,), "{ column = [...] }")
+COUNT = ValueSyntax("N", (int,), "2")
+SHARE = ValueSyntax("SHARE", (float,), "0.2")
+SWITCH = ValueSyntax("true|false", (bool,), "true")
+GENERATOR = ValueSyntax("NAME", (str, int, float), '"geometric"')
+TABLES = ValueSyntax("", (list,), '[{ importance = "safety", above = "price" }]')
 
 
-def _setting(form: Form, meaning: str, default: object = None, *, flag: str = "", of: tuple = ()) -> Any:
+def _setting(
+    form: ValueSyntax, meaning: str, default: object = None, *, flag: str = "", of: tuple = ()
+) -> Any:
     about = {"form": form, "meaning": meaning, "flag": flag, "choices": of}
     return field(default_factory=lambda: default, metadata=about)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class CommandSettings:
     """None, or an empty value, leaves the choice to the data."""
 
     target: str = _setting(COLUMN, "the score, class, rank or choice to explain", "")
@@ -112,7 +114,7 @@ class Settings:
         return bool(self.method or self.max_order or not usual)
 
 
-ABOUT = {setting.name: setting.metadata for setting in fields(Settings)}
+ABOUT = {setting.name: setting.metadata for setting in fields(CommandSettings)}
 FLAGS = {key: about["flag"] or key.replace("_", "-") for key, about in ABOUT.items() if key != "constraints"}
 
 

@@ -4,10 +4,10 @@ from aggfit import plots
 from aggfit.choquet.constraints.expert import Importance, Interaction
 from aggfit.choquet.estimators.classifier import ChoquetClassifier
 from aggfit.choquet.estimators.comparison import compare_with_weighted_sum
+from aggfit.choquet.estimators.ensemble import ChoquetEnsemble
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
 from aggfit.choquet.model import ChoquetModel
-from aggfit.choquet.uncertainty.ensemble import ChoquetEnsemble
 from aggfit.means.model import StableMean
 from aggfit.means.regressor import StableMeanRegressor
 from aggfit.means.stability import is_stable

@@ -15,8 +15,7 @@ import pandas as pd
 
 from aggfit.core.arrays import Floats, VectorLike
 from aggfit.core.display import NEGATIVE, POSITIVE, Maximum, criterion_name, term_name
-from aggfit.core.inputs import Criteria
-from aggfit.core.parameters import require_count
+from aggfit.core.inputs import Criteria, require_count
 from aggfit.scaling.curves import Curve
 from aggfit.scaling.scaler import CriteriaScaler
 

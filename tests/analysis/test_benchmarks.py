@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from aggfit import ChoquetModel
 from analysis.benchmarks import __main__ as bench
 from analysis.benchmarks import cases, environments, peers, store, workloads
-from analysis.benchmarks.cases import CASES, Case
+from analysis.benchmarks.cases import CASES, Benchmark
 from analysis.benchmarks.checks import largest_violation
 from analysis.benchmarks.report import against_peers, with_ratios
 
@@ -76,7 +76,7 @@ def test_only_the_first_search_starts_with_nothing_compiled(monkeypatch):
 def test_a_peer_without_its_python_is_not_run(tmp_path, monkeypatch):
     monkeypatch.setattr(environments, "BUILD", tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
-    learner = peers.Learner("future", workloads.regression, package=environments.Package("x", (4, 0)))
+    learner = peers.Contender("future", workloads.regression, package=environments.Package("x", (4, 0)))
     assert list(peers.climb(learner, [4])) == [
         {"stopped": "not run: needs Python 4.0, or micromamba to fetch it"}
     ]
@@ -112,7 +112,7 @@ def test_a_chosen_case_is_merged_into_the_stored_table(tmp_path, monkeypatch):
     store.replace(tmp_path, "n12", [{"seconds": 1000} | origin])
     store.replace(tmp_path, "p5000", [{"stopped": "> 1 s"} | origin])
     monkeypatch.setitem(
-        CASES, "p5000", Case(workloads.ranking, {"n": 4, "pairs": 200, "C": 100, "monotone": True})
+        CASES, "p5000", Benchmark(workloads.ranking, {"n": 4, "pairs": 200, "C": 100, "monotone": True})
     )
     bench.main(["p5000", "--output", str(tmp_path)])
 

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from scipy.stats import kendalltau
 
 from analysis.beyond.interview import NO_PATTERN, Answer, Interview, alternatives
-from analysis.beyond.interview_page import NOTHING_TO_ASK, Panel, findings
+from analysis.beyond.interview_page import NOTHING_TO_ASK, InterviewPanel, findings
 
 TABLE = pd.DataFrame([[9, 1], [5, 5], [1, 9], [0, 0]], list("ABCD"), ["x", "y"])
 OWN = """flat;rent;m²;<i>state</i>;note
@@ -50,7 +50,7 @@ def test_a_persons_order_is_learned_from_a_few_answers():
 
 
 def test_clicking_through_ones_own_table_gives_the_whole_ranking(own):
-    panel = Panel(Interview(own, **OPTIONS))
+    panel = InterviewPanel(Interview(own, **OPTIONS))
     while NOTHING_TO_ASK not in panel.question.value:
         names = [cell.get_text() for cell in page(panel.question.value).select("tbody th")]
         cheaper = f"{own.loc[names, 'rent'].idxmin()} is better"
@@ -70,7 +70,7 @@ def test_clicking_through_ones_own_table_gives_the_whole_ranking(own):
 
 
 def test_a_double_click_is_one_answer_and_undo_takes_it_back():
-    panel = Panel(Interview(TABLE))
+    panel = InterviewPanel(Interview(TABLE))
     question = panel.question.value
     equal = panel.buttons.children[1]
     equal.click()

@@ -2,7 +2,8 @@ import threading
 
 import pytest
 
-from aggfit.backends import Program, Solver, SolverError, fallback, licence
+from aggfit.backends import Program, Solver, SolverError, fallback
+from aggfit.backends import gurobi as licence
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import aggfit
-from aggfit.backends import Program, Solver, licence
+from aggfit.backends import Program, Solver
+from aggfit.backends import gurobi as licence
 
 pytestmark = pytest.mark.filterwarnings("ignore::aggfit.backends.FallbackWarning")
 

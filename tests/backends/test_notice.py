@@ -45,7 +45,7 @@ def test_the_audit_finds_the_sentence_in_a_notebook(terminal_after, tmp_path):
 def test_the_notice_of_compiling_reaches_the_terminal_and_not_the_notebook(terminal_after, tmp_path):
     # In a file of its own, since numba would keep a cell's machine code for the next run of this test.
     (tmp_path / "slow.py").write_text(
-        "from aggfit.choquet.learners.search.sampling.sampler import _NOTICE\n"
+        "from aggfit.choquet.learners.search.sampler import _NOTICE\n"
         "from aggfit.core.compiled import compiled\n"
         "compiled(notice=_NOTICE)(lambda: None)()"
     )

@@ -22,7 +22,7 @@ from aggfit import (
 )
 from aggfit.choquet.capacity.coalitions import MAX, MIN, Coalitions, count_coalitions, masks_of
 from aggfit.choquet.capacity.terms import TERMS
-from aggfit.choquet.learners.penalised.design import Design
+from aggfit.choquet.learners.penalised.problem import Design
 from aggfit.choquet.model import Maximum
 from tests.dense_programs import dense_learners
 

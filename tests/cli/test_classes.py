@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from aggfit import ChoquetModel, CriteriaScaler
-from aggfit.choquet.model.outputs import Classes
+from aggfit.core.outputs import Classes
 from aggfit_cli.fit.classes import never_predicted
 from aggfit_cli.formula import Formula
 

@@ -262,7 +262,7 @@ def test_held_out_rows_are_not_learned_from(table, plan_of):
 
 
 def test_a_long_wait_is_told_once_and_in_flags(table, plan_of, monkeypatch, capsys):
-    monkeypatch.setattr("aggfit.choquet.estimators.forecast.MANY_MINUTES", 0)
+    monkeypatch.setattr("aggfit.choquet.estimators.base.MANY_MINUTES", 0)
     monkeypatch.setattr("aggfit_cli.fit.messages._said", set())
     examine(plan_of(table, max_order=1, resamples=2), Work())
     (told,) = capsys.readouterr().err.splitlines()

@@ -33,7 +33,7 @@ print(double(1), double(1.5))
 UNCOMPILED = """
 import numpy as np
 from aggfit import ChoquetRanker
-from aggfit.choquet.learners.search.sampling import posterior
+from aggfit.choquet.learners.search import posterior
 
 posterior.MIN_STEPS = 4000
 posterior.STEPS_PER_CRITERION = 0

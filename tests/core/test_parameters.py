@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from aggfit.core.parameters import require_count, require_fraction, seed_from
+from aggfit.core.inputs import require_count, require_fraction, seed_from
 
 
 @pytest.mark.parametrize("value", [True, np.True_, 0, 1.0, "1", None])

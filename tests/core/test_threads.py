@@ -3,7 +3,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from aggfit import ChoquetRanker, ChoquetRegressor
-from aggfit.core.threads import one_blas_thread
+from aggfit.core.cost import one_blas_thread
 
 
 def blas_threads():

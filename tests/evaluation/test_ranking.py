@@ -3,8 +3,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from aggfit.choquet.estimators.training import Form
-from aggfit.choquet.estimators.training.ranked import RankedTable
+from aggfit.choquet.estimators.training import Form, RankedTable
 from aggfit.evaluation.heldout import misordered, standard_error
 from aggfit.evaluation.ranking import Ranking
 

@@ -8,11 +8,9 @@ from scipy import sparse
 from scipy.optimize import differential_evolution, linprog
 
 from aggfit.backends import Solver
-from aggfit.means.bilevel import Bilevel
-from aggfit.means.descent import frozen_denominators
 from aggfit.means.deviation import best_weights
-from aggfit.means.fitting import Fitter
-from aggfit.means.objective import Problem
+from aggfit.means.fitting import Bilevel, Fitter, frozen_denominators
+from aggfit.means.objective import MeanProblem
 
 NAN = np.nan
 
@@ -39,7 +37,7 @@ def table(seed, rows, n, missing, noise=0.1):
 
 
 def fit(X, y):
-    return Fitter(Solver("open"), 1e-8, 300).fit(Problem.of(X, y))
+    return Fitter(Solver("open"), 1e-8, 300).fit(MeanProblem.of(X, y))
 
 
 @pytest.mark.parametrize(("rows", "digits"), [(1, 9), (30, 9), (900, 9), (900, 0)])
@@ -55,7 +53,7 @@ def test_the_dual_and_its_grouped_rows_reach_the_optimum_of_equation_4(rows, dig
 @pytest.mark.parametrize("column", [0, 1, 3])
 def test_the_inner_problem_is_equations_5_and_6(column):
     X, y = table(1, 15, 4, missing=0.5 * (np.arange(4) == column))
-    bilevel = Bilevel(Problem.of(X, y), column, Solver("open"))
+    bilevel = Bilevel(MeanProblem.of(X, y), column, Solver("open"))
     for alpha in (0, 0.3, 1):
         assert bilevel.inner(alpha).objective == pytest.approx(equations_5_and_6(X, y, column, alpha))
 
@@ -71,7 +69,7 @@ def test_no_alpha_beats_the_fit_with_one_incomplete_column(seed, column):
 def test_the_scan_finds_the_minimum_that_brent_misses():
     X = np.array([[0.9, 0.7, NAN], [0.4, 1, NAN], [0, 0.7, 1], [0.4, 0.9, 0]])
     y = np.array([0.1, 0.9, 0.3, 0.5])
-    bilevel = Bilevel(Problem.of(X, y), 2, Solver("open"))
+    bilevel = Bilevel(MeanProblem.of(X, y), 2, Solver("open"))
     best = min(equations_5_and_6(X, y, 2, alpha) for alpha in np.linspace(0, 1, 41))
     assert bilevel.scan().objective <= best + 1e-9 < bilevel.brent().objective - 1e-3
 
@@ -93,9 +91,9 @@ def test_any_pattern_reaches_what_a_global_search_does(seed, rows):
 def test_polishing_goes_past_the_frozen_denominators(monkeypatch):
     X, y = table(3, 80, 4, missing=0.4)
     X[:, 0][np.isnan(X).all(axis=1)] = 0.5
-    problem = Problem.of(X, y)
+    problem = MeanProblem.of(X, y)
     polished = fit(X, y)
-    monkeypatch.setattr("aggfit.means.descent.FROZEN_STEPS", 20)
+    monkeypatch.setattr("aggfit.means.fitting.FROZEN_STEPS", 20)
     assert polished.objective < 0.999 * problem.objective(frozen_denominators(problem, Solver("open")))
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from aggfit import ChoquetModel, CriteriaScaler, StableMean, StableMeanRegressor
 from aggfit.scaling import OutOfRangeWarning
-from aggfit.scaling.unseen import quiet_about_range
+from aggfit.scaling.scaler import quiet_about_range
 
 pytestmark = pytest.mark.filterwarnings("error")
 

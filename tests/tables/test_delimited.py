@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from aggfit import read_table
-from aggfit.tables import grid
+from aggfit.tables import cells
 
 CLEAN = "name,price,share,doors\nZoé,1250.5,0.25,2\nNA,980,,5more\nVan,-3.5,0.125,4\n"
 EXPECTED = pd.DataFrame(
@@ -145,11 +145,11 @@ def test_a_firm_called_total_is_kept(read):
 
 def test_limits(read, tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(grid.MAX_BYTES + 1)
+        file.truncate(cells.MAX_BYTES + 1)
     with pytest.raises(ValueError, match="limit of 50 MB"):
         read_table(tmp_path / "huge.csv")
     with pytest.raises(ValueError, match="limit of 5,000,000 cells"):
-        read("1,2\n" * (grid.MAX_CELLS // 2 + 1))
+        read("1,2\n" * (cells.MAX_CELLS // 2 + 1))
 
 
 @pytest.mark.parametrize("name", ["car_evaluation", "ocean_health_2013", "statistical_performance"])

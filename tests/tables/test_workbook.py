@@ -12,7 +12,7 @@ from openpyxl import Workbook
 from pandas.testing import assert_frame_equal
 
 from aggfit import read_table
-from aggfit.tables.grid import MAX_BYTES
+from aggfit.tables.cells import MAX_BYTES
 
 SHEET = "xl/worksheets/sheet1.xml"
 

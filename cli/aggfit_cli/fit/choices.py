@@ -28,7 +28,7 @@ _CLEAR_MISS = 3.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Calibration:
+class ChoiceCalibration:
     """Every figure is of held-out questions, each counted by its weight."""
 
     sharpness: float
@@ -52,7 +52,7 @@ class Calibration:
     """Each label's `predicted` and `actual` share of the choices, and the `standard_error` of their gap."""
 
 
-def calibrate(plan: Plan, held_out: HeldOut | None, folds: pd.Series) -> Calibration | None:
+def calibrate(plan: Plan, held_out: HeldOut | None, folds: pd.Series) -> ChoiceCalibration | None:
     """None unless the lessons are choices, and whole questions were held out."""
     lessons = plan.lessons
     if held_out is None or "group" not in lessons or folds.groupby(lessons["group"]).nunique().max() > 1:
@@ -78,7 +78,7 @@ def calibrate(plan: Plan, held_out: HeldOut | None, folds: pd.Series) -> Calibra
 
     label = _label(plan)
     sharpness, at_random = _likeliest(rows)
-    return Calibration(
+    return ChoiceCalibration(
         sharpness=sharpness,
         at_random=at_random,
         probability=probability,
@@ -99,7 +99,7 @@ def foresees_better(plan: Plan, first: HeldOut, second: HeldOut, folds: pd.Serie
     return bool(one and other and one.log_likelihood > other.log_likelihood)
 
 
-def missed_shares(plan: Plan, calibration: Calibration | None) -> list[Choice]:
+def missed_shares(plan: Plan, calibration: ChoiceCalibration | None) -> list[Choice]:
     """People may favour the first alternative, or the left one, whatever it offers."""
     if calibration is None or (name := calibration.label) is None:
         return []

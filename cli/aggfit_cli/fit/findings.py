@@ -10,7 +10,7 @@ from aggfit.choquet.estimators.comparison import gains
 from aggfit.evaluation.heldout import Errors, HeldOut
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.fit import certainty
-from aggfit_cli.fit.choices import Calibration, calibrate, missed_shares
+from aggfit_cli.fit.choices import ChoiceCalibration, calibrate, missed_shares
 from aggfit_cli.fit.classes import never_predicted
 from aggfit_cli.fit.ladder import (
     CONFIDENCE,
@@ -46,7 +46,7 @@ class Findings:
     together: list[Together]
     ranking: pd.DataFrame
     trade_offs: pd.DataFrame
-    calibration: Calibration | None
+    calibration: ChoiceCalibration | None
     """None unless the target is a choice."""
 
     @property

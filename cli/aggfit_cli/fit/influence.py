@@ -12,8 +12,8 @@ from aggfit import ChoquetModel, StableMean
 from aggfit.core.arrays import Bools, Floats, Integers
 from aggfit.core.compiled import compiled
 from aggfit.means.generators import as_generator, weighted_terms
-from aggfit.means.tiers import row_weights
-from aggfit.scaling.unseen import quiet_about_range
+from aggfit.means.objective import row_weights
+from aggfit.scaling.scaler import quiet_about_range
 from aggfit_cli.formula import Formula
 from aggfit_cli.spreadsheet.criteria import Model, power_of, tiers_of
 

@@ -10,8 +10,7 @@ from aggfit import ChoquetModel, Interaction
 from aggfit.choquet.estimators.comparison import Comparison, judge
 from aggfit.choquet.learners.table import LEARNERS
 from aggfit.core.inputs import weight_vector
-from aggfit.evaluation.folds import N_FOLDS, TableFolds
-from aggfit.evaluation.heldout import HeldOut
+from aggfit.evaluation.heldout import N_FOLDS, HeldOut, TableFolds
 from aggfit.evaluation.ranking import Ranking, group_codes
 from aggfit.means.generators import as_generator
 from aggfit_cli.advice import Choice, Doubt, flag
@@ -22,7 +21,7 @@ from aggfit_cli.formula import TIE_DECIMALS
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.lessons import leave_out
 from aggfit_cli.plan.weights import row_weights
-from aggfit_cli.settings import RUNGS, Settings, require_known
+from aggfit_cli.settings import RUNGS, CommandSettings, require_known
 
 CONFIDENCE = 0.95
 _FAMILY_OF = {"score": "regressor", "classes": "classifier", "rank": "ranker"}
@@ -173,7 +172,7 @@ def take_as_named(plan: Plan, tester: Tester, recipe: Recipe) -> Selection:
     return Selection(recipe=recipe, rung=None, trials=trials, comparison=comparison, choices=[])
 
 
-def terms_offered(settings: Settings) -> str:
+def terms_offered(settings: CommandSettings) -> str:
     """Stored settings always name their model, and those without `terms` were fitted with minima."""
     return settings.terms or ("min" if settings.model or settings.family != "auto" else "both")
 

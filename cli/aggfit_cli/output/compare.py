@@ -12,7 +12,7 @@ from aggfit_cli.fit.findings import Findings
 from aggfit_cli.output.saved import Saved
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.target import is_whole
-from aggfit_cli.spreadsheet.criteria import Criterion, Model, criteria_of, power_of, tiers_of
+from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, criteria_of, power_of, tiers_of
 
 _DIGITS = 10
 """Of a column's spread. All of a float's digits would nearly double the page."""
@@ -55,7 +55,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
     }
 
 
-def _criterion(name: str, criterion: Criterion, saved: Saved) -> dict[str, Any]:
+def _criterion(name: str, criterion: SheetCriterion, saved: Saved) -> dict[str, Any]:
     curve = criterion.curve
     codes = pd.to_numeric(pd.Series([*saved.codes(name), *saved.far_codes(name)]), errors="coerce")
     is_number = not criterion.words
@@ -85,7 +85,7 @@ def _model(model: Model, places: list[int]) -> dict[str, Any]:
     }
 
 
-def _cells(column: pd.Series, criterion: Criterion) -> pd.Series:
+def _cells(column: pd.Series, criterion: SheetCriterion) -> pd.Series:
     """Numbers that are short in JSON, or each word's place, or None for a gap."""
     if criterion.words:
         column = column.map({word: place for place, word in enumerate(criterion.words)})

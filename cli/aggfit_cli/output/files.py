@@ -12,7 +12,7 @@ import pandas as pd
 
 from aggfit.core.atomic import write_text
 from aggfit.tables.writer import latex_table, spreadsheet_csv
-from aggfit_cli.fit.choices import Calibration
+from aggfit_cli.fit.choices import ChoiceCalibration
 from aggfit_cli.fit.classes import bands
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.output import sentences, tables
@@ -167,7 +167,7 @@ def _write_workbook(saved: Saved, plan: Plan, path: Path) -> None:
     )
 
 
-def _calibration(calibration: Calibration) -> dict[str, Any]:
+def _calibration(calibration: ChoiceCalibration) -> dict[str, Any]:
     figures = {key: value for key, value in vars(calibration).items() if key != "probability"}
     return figures | {"fifths": _records(calibration.fifths), "shares": _records(calibration.shares)}
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from aggfit.scaling.unseen import quiet_about_range
+from aggfit.scaling.scaler import quiet_about_range
 from aggfit_cli.advice import Doubt
 from aggfit_cli.fit import certainty
 from aggfit_cli.fit.findings import Findings
@@ -21,7 +21,7 @@ _MOST_ROWS_SHOWN = 50
 
 
 @dataclass(frozen=True)
-class Panel:
+class CurvePanel:
     """One criterion's curve. `values` are utilities, at these words or at these numbers."""
 
     name: str
@@ -76,7 +76,7 @@ def leaders(findings: Findings) -> pd.DataFrame:
     return table.sort_values(["group", "rank"], kind="stable").head(count)
 
 
-def _panels(findings: Findings) -> list[Panel]:
+def _panels(findings: Findings) -> list[CurvePanel]:
     scaler = findings.formula.model.scaler
     if scaler is None:
         return []
@@ -91,7 +91,7 @@ def _panels(findings: Findings) -> list[Panel]:
         curve = pd.Series(values, words or scaler.worst_[place] + steps * np.asarray(knots))
         curve = curve.sort_values(kind="stable") if name in scaler.unordered_ else curve
         curve = curve if words else curve.sort_index()
-        panels.append(Panel(name, curve.index.tolist(), curve.tolist(), bool(words)))
+        panels.append(CurvePanel(name, curve.index.tolist(), curve.tolist(), bool(words)))
     return panels
 
 

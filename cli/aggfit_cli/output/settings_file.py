@@ -8,7 +8,7 @@ import tomli_w
 from aggfit_cli.advice import Doubt
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.guesses import guesses
-from aggfit_cli.settings import GUESSED, Given, Settings
+from aggfit_cli.settings import GUESSED, CommandSettings, Given
 
 _HOW_TO_EDIT = (
     "Every choice of this fit. Edit it, and run again with: --settings settings.toml. Advice such as "
@@ -34,9 +34,9 @@ def settings_toml(plan: Plan) -> str:
     return "\n".join(filter(None, parts))
 
 
-def as_given(settings: Settings) -> Given:
+def as_given(settings: CommandSettings) -> Given:
     """Without those that say nothing. An empty `same_scale` does say something."""
-    usual = asdict(Settings())
+    usual = asdict(CommandSettings())
     return {
         key: value
         for key, value in asdict(settings).items()

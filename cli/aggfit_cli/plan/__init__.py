@@ -8,8 +8,8 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit.choquet.constraints.expert import Statement
-from aggfit.choquet.estimators.doubts import is_squeezed
-from aggfit.evaluation.folds import N_FOLDS
+from aggfit.choquet.estimators.training import is_squeezed
+from aggfit.evaluation.heldout import N_FOLDS
 from aggfit_cli.advice import Choice, Doubt, flag, in_rows
 from aggfit_cli.plan import cells
 from aggfit_cli.plan.constraints import read_constraints
@@ -32,7 +32,7 @@ from aggfit_cli.plan.source import Source, read, with_cells_of, with_spellings_o
 from aggfit_cli.plan.target import Target
 from aggfit_cli.plan.weights import looks_like_weights
 from aggfit_cli.plan.words import odd_one_out, respelled
-from aggfit_cli.settings import Given, Settings, check
+from aggfit_cli.settings import CommandSettings, Given, check
 
 _MOSTLY_EMPTY = 0.5
 
@@ -54,9 +54,9 @@ class Plan:
     target: Target
     criteria: list[Criterion]
     constraints: list[Statement]
-    said: Settings
+    said: CommandSettings
     """As the user gave them."""
-    settings: Settings
+    settings: CommandSettings
     """The same, with every choice that was made here."""
     choices: list[Choice]
 
@@ -155,7 +155,7 @@ def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
 
 
 def _criteria_table(
-    table: pd.DataFrame, lessons: pd.DataFrame, settings: Settings, choices: list[Choice]
+    table: pd.DataFrame, lessons: pd.DataFrame, settings: CommandSettings, choices: list[Choice]
 ) -> pd.DataFrame:
     left_out = []
     for name, column in table.items():
@@ -172,7 +172,11 @@ def _criteria_table(
 
 
 def _other_roles(
-    columns: pd.DataFrame, criteria: pd.DataFrame, lessons: pd.DataFrame, target: Target, settings: Settings
+    columns: pd.DataFrame,
+    criteria: pd.DataFrame,
+    lessons: pd.DataFrame,
+    target: Target,
+    settings: CommandSettings,
 ) -> list[Choice]:
     """Doubts about the columns that may be weights, or say what was on offer."""
     if settings.pairs:
@@ -254,7 +258,7 @@ def _long_tail(column: pd.Series) -> list[Choice]:
     return [Doubt(name, "most values lie in a sliver of its range", reason)]
 
 
-def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> Settings:
+def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> CommandSettings:
     """The settings that would give this plan with nothing left to guess."""
     target = plan.target
     chosen: Given = asdict(plan.settings) | {key: [] for key in SETTING_OF.values()} | {"levels": {}}
@@ -279,4 +283,4 @@ def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> Settings:
     chosen["same_scale"] = [criterion.name for criterion in plan.criteria if criterion.shared]
     if source.encoding and not source.encoding.lower().startswith("utf"):
         chosen["encoding"] = source.encoding
-    return Settings(**chosen)
+    return CommandSettings(**chosen)

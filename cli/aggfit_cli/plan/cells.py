@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 
 from aggfit_cli.advice import Choice, Doubt, flag, in_rows, some
 from aggfit_cli.plan.words import folded, no_answers
-from aggfit_cli.settings import Settings
+from aggfit_cli.settings import CommandSettings
 
 CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
 """Far from the rest, these stand for a gap."""
@@ -96,8 +96,8 @@ def without(column: pd.Series, codes: Iterable[object]) -> pd.Series:
 
 
 def without_codes(
-    table: pd.DataFrame, settings: Settings, choices: list[Choice]
-) -> tuple[pd.DataFrame, Settings]:
+    table: pd.DataFrame, settings: CommandSettings, choices: list[Choice]
+) -> tuple[pd.DataFrame, CommandSettings]:
     """Gaps in place of their codes, which join the settings."""
     table = table.copy()
     found: dict[str, Sequence] = {}

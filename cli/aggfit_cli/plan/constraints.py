@@ -6,10 +6,10 @@ from typing import Any
 from aggfit import Importance, Interaction
 from aggfit.choquet.constraints.expert import Statement, checked_constraints
 from aggfit_cli.plan.source import require_column
-from aggfit_cli.settings import TABLES, Settings, require_known
+from aggfit_cli.settings import TABLES, CommandSettings, require_known
 
 
-def read_constraints(settings: Settings, criteria: list[str]) -> list[Statement]:
+def read_constraints(settings: CommandSettings, criteria: list[str]) -> list[Statement]:
     """Raises unless some model meets them all."""
     statements = [_statement(entry, criteria) for entry in settings.constraints]
     additive = settings.model not in (None, "interactions") and not settings.names_a_model

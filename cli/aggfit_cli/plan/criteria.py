@@ -13,7 +13,7 @@ from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.plan.effects import CLEAR, Effects
 from aggfit_cli.plan.target import is_named_like_a_rank, places
 from aggfit_cli.plan.words import known_order, respelled
-from aggfit_cli.settings import Settings
+from aggfit_cli.settings import CommandSettings
 
 SETTING_OF = {
     "higher": "higher_is_better",
@@ -60,7 +60,7 @@ class Criterion:
         return MEANING_OF[self.direction]
 
 
-def as_described(column: pd.Series, learned: pd.Series, settings: Settings) -> Criterion:
+def as_described(column: pd.Series, learned: pd.Series, settings: CommandSettings) -> Criterion:
     """From the settings and the column alone. Its ends are those of the `learned` rows."""
     name = str(column.name)
     stated = next((way for way, key in SETTING_OF.items() if name in getattr(settings, key)), None)
@@ -92,7 +92,7 @@ def as_described(column: pd.Series, learned: pd.Series, settings: Settings) -> C
     )
 
 
-def stated_ends(name: str, settings: Settings) -> tuple[float, float] | None:
+def stated_ends(name: str, settings: CommandSettings) -> tuple[float, float] | None:
     if name not in settings.bounds:
         return None
     ends = pd.to_numeric(pd.Series(settings.bounds[name], dtype=object), errors="coerce").astype(float)
@@ -108,7 +108,9 @@ def as_numbers(X: pd.DataFrame, criteria: list[Criterion]) -> pd.DataFrame:
     return pd.DataFrame(columns, X.index)
 
 
-def with_shared_scale(criteria: list[Criterion], settings: Settings) -> tuple[list[Criterion], list[Choice]]:
+def with_shared_scale(
+    criteria: list[Criterion], settings: CommandSettings
+) -> tuple[list[Criterion], list[Choice]]:
     """Stretching each of several ratings to its own range would distort their weights."""
     free = {c.name: c.ends for c in criteria if c.ends and c.name not in settings.bounds}
     if settings.same_scale is not None:

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import approx_fprime, minimize
 
-from aggfit.choquet.estimators.training.losses import ClassLoss, Loss, PairLoss, ScoreLoss
-from aggfit.choquet.estimators.training.ranked import ANSWERS_PER_ROW
-from aggfit.choquet.estimators.utilities.smooth import WORD_EFFECT
+from aggfit.choquet.estimators.smooth import WORD_EFFECT, ClassLoss, Loss, PairLoss, ScoreLoss
+from aggfit.choquet.estimators.training import ANSWERS_PER_ROW
 from aggfit.core.arrays import Floats
 from aggfit.core.inputs import weight_vector
 from aggfit.evaluation.ranking import Ranking

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from aggfit_cli.settings import ABOUT, BY_COLUMN, COLUMNS, GUESSED, Given, Settings
+from aggfit_cli.settings import ABOUT, BY_COLUMN, COLUMNS, GUESSED, CommandSettings, Given
 
 _IN_EVERY_WRITTEN_FILE = {"layout", "same_scale", "top"}
 
 
-def guesses(written: Given, said: Settings) -> Given:
+def guesses(written: Given, said: CommandSettings) -> Given:
     """The part of the written settings that the user never gave."""
     found = {}
     for key, value in written.items():

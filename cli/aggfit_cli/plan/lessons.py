@@ -16,7 +16,7 @@ from aggfit_cli.plan.source import Source, find_column, require_column, settings
 from aggfit_cli.plan.target import Target, marks_the_unranked, read_target
 from aggfit_cli.plan.weights import read_weights
 from aggfit_cli.plan.words import folded, respelled
-from aggfit_cli.settings import Given, Settings
+from aggfit_cli.settings import CommandSettings, Given
 
 MIN_ROWS = 10
 
@@ -29,9 +29,9 @@ class LaidOut(NamedTuple):
     offered: pd.Index
     lessons: pd.DataFrame
     target: Target
-    said: Settings
+    said: CommandSettings
     """As the user gave them."""
-    settings: Settings
+    settings: CommandSettings
     reserved: list[str]
     """The columns that have another role than that of a criterion."""
     groups: pd.Series | None
@@ -117,7 +117,7 @@ def _of_the_table(given: Given, target: Target) -> Given:
 
 
 def _offered(
-    table: pd.DataFrame, settings: Settings, questions: Questions | None, choices: list[Choice]
+    table: pd.DataFrame, settings: CommandSettings, questions: Questions | None, choices: list[Choice]
 ) -> pd.Index:
     name = settings.available
     if not name:
@@ -136,8 +136,8 @@ def _offered(
 
 
 def _without_codes(
-    target: pd.Series, groups: pd.Series | None, settings: Settings, choices: list[Choice]
-) -> tuple[pd.Series, Settings]:
+    target: pd.Series, groups: pd.Series | None, settings: CommandSettings, choices: list[Choice]
+) -> tuple[pd.Series, CommandSettings]:
     name = str(target.name)
     is_said = name in (*settings.use, *settings.gap_codes, *settings.levels, *settings.higher_is_better)
     table, settings = cells.without_codes(target.to_frame(), settings, choices)
@@ -152,7 +152,7 @@ def _without_codes(
     return target.mask(target == 0), replace(settings, gap_codes=codes)
 
 
-def _require_read(source: Source, settings: Settings, questions: Questions | None) -> None:
+def _require_read(source: Source, settings: CommandSettings, questions: Questions | None) -> None:
     fine_as_text = {
         *settings.ignore,
         *settings.levels,

@@ -9,7 +9,7 @@ from aggfit.core.arrays import Floats
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.plan.criteria import Criterion
 from aggfit_cli.plan.effects import CLEAR, Effects
-from aggfit_cli.settings import Settings
+from aggfit_cli.settings import CommandSettings
 
 _NEARLY = 0.1
 """The share of a column's variance that the others may leave unexplained: a variance inflation of 10."""
@@ -36,7 +36,7 @@ def with_overlaps(
     choices: list[Choice],
     effects: Effects,
     groups: pd.Series | None,
-    settings: Settings,
+    settings: CommandSettings,
 ) -> tuple[list[Criterion], list[Choice]]:
     for overlap in _find_overlaps(effects.numbers, groups):
         criteria, choices = _said_once(overlap, criteria, choices, effects, settings)
@@ -70,7 +70,11 @@ def _find_overlaps(numbers: pd.DataFrame, groups: pd.Series | None) -> list[Over
 
 
 def _said_once(
-    overlap: Overlap, criteria: list[Criterion], choices: list[Choice], effects: Effects, settings: Settings
+    overlap: Overlap,
+    criteria: list[Criterion],
+    choices: list[Choice],
+    effects: Effects,
+    settings: CommandSettings,
 ) -> tuple[list[Criterion], list[Choice]]:
     """One doubt in place of those that the overlap causes. Directions that it hid are learned without it."""
     evidence = effects.evidence(without=overlap.derived)

@@ -15,7 +15,7 @@ from aggfit_cli.plan.words import folded
 from aggfit_cli.settings import Given
 
 
-class Pairs(NamedTuple):
+class ComparedItems(NamedTuple):
     lessons: pd.DataFrame
     """Each comparison as a group of two of the table's rows."""
     key: str
@@ -23,7 +23,7 @@ class Pairs(NamedTuple):
     target: Target
 
 
-def read_pairs(table: pd.DataFrame, given: Given, flags: Given, choices: list[Choice]) -> Pairs:
+def read_pairs(table: pd.DataFrame, given: Given, flags: Given, choices: list[Choice]) -> ComparedItems:
     said = given | flags
     path = Path(said["pairs"]).expanduser()
     source = read(path, {})
@@ -59,7 +59,7 @@ def read_pairs(table: pd.DataFrame, given: Given, flags: Given, choices: list[Ch
         lessons["respondent"] = pairs[require_column("respondent", said["respondent"], pairs)]
     if said.get("weight"):
         lessons["weight"] = read_weights(pairs[require_column("weight", said["weight"], pairs)])
-    return Pairs(lessons.reset_index(drop=True), key, Target(winner, "rank", answers=in_turn))
+    return ComparedItems(lessons.reset_index(drop=True), key, Target(winner, "rank", answers=in_turn))
 
 
 def _two_sides(pairs: pd.DataFrame, winner: str | None, table: pd.DataFrame) -> list[str]:

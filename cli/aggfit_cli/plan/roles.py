@@ -11,7 +11,7 @@ from aggfit_cli.plan.alternatives import only_numbers_them
 from aggfit_cli.plan.source import DESCRIBING
 from aggfit_cli.plan.target import is_named_like_a_rank, is_whole, spaced
 from aggfit_cli.plan.words import known_order, respelled, standard_scale
-from aggfit_cli.settings import Settings
+from aggfit_cli.settings import CommandSettings
 
 _IDENTIFIER = re.compile(
     r"(^|[\W_])(id|key|code|zip|postcode)$|^(id[\W_]|(no|nr|#|row|column [a-z])\.?$|unnamed)"
@@ -33,7 +33,7 @@ _EXPLAINED = 0.3
 _MORE_THAN_BY_ONE = 0.05
 
 
-def why_left_out(column: pd.Series, lessons: pd.DataFrame, settings: Settings) -> Choice | None:
+def why_left_out(column: pd.Series, lessons: pd.DataFrame, settings: CommandSettings) -> Choice | None:
     """None for a criterion. `column` is the whole table's."""
     name = str(column.name)
     cells = column[lessons["row"]].set_axis(lessons.index)
@@ -60,7 +60,7 @@ def why_left_out(column: pd.Series, lessons: pd.DataFrame, settings: Settings) -
     return why
 
 
-def is_described(name: str, settings: Settings) -> bool:
+def is_described(name: str, settings: CommandSettings) -> bool:
     """Whether the user has spoken of this column as a criterion."""
     return any(name in getattr(settings, key) for key in DESCRIBING)
 
@@ -92,7 +92,7 @@ def _has_one_winner_each(labels: pd.Series, y: pd.Series) -> bool:
     return labels.nunique() >= _FEWEST_GROUPS and any((count == 1).all() for count in ends)
 
 
-def _odd_numbers(values: pd.Series, closeness: float, settings: Settings) -> Choice | None:
+def _odd_numbers(values: pd.Series, closeness: float, settings: CommandSettings) -> Choice | None:
     name = str(values.name)
     to_use = f"If it is a criterion: {flag('use', name)}"
     if is_whole(values):
@@ -109,7 +109,7 @@ def _odd_numbers(values: pd.Series, closeness: float, settings: Settings) -> Cho
     return None
 
 
-def _odd_words(texts: pd.Series, settings: Settings) -> Choice | None:
+def _odd_words(texts: pd.Series, settings: CommandSettings) -> Choice | None:
     name = str(texts.name)
     words = texts.unique().tolist()
     if all(map(_DATE.match, words)):
@@ -125,7 +125,7 @@ def _odd_words(texts: pd.Series, settings: Settings) -> Choice | None:
     return _labels(texts, reason, settings)
 
 
-def _labels(values: pd.Series, reason: str, settings: Settings) -> Choice:
+def _labels(values: pd.Series, reason: str, settings: CommandSettings) -> Choice:
     """Labels that repeat may say whose rows these are."""
     name = str(values.name)
     rows_per_label = len(values) / values.nunique()

@@ -13,7 +13,17 @@ from aggfit import read_table
 from aggfit.core.inputs import suggestion
 from aggfit_cli.advice import Choice, Doubt, in_flags
 from aggfit_cli.plan.words import folded
-from aggfit_cli.settings import ABOUT, BY_COLUMN, CELLS, COLUMN, COLUMNS, READING, Given, Settings, split
+from aggfit_cli.settings import (
+    ABOUT,
+    BY_COLUMN,
+    CELLS,
+    COLUMN,
+    COLUMNS,
+    READING,
+    CommandSettings,
+    Given,
+    split,
+)
 
 _DIRECTIONS = ("lower_is_better", "higher_is_better", "peaked", "unordered")
 _ROLES = ("group", "respondent", "weight", "available")
@@ -108,7 +118,7 @@ def require_column(setting: str, name: object, columns: Iterable[str]) -> str:
     return found
 
 
-def settings_for(columns: list[str], given: Given, flags: Given) -> Settings:
+def settings_for(columns: list[str], given: Given, flags: Given) -> CommandSettings:
     """With the table's own spelling of each column. What a flag says of a column wins over the file."""
     flags = _respelled(flags, columns)
     kept = {key: value for key, value in given.items() if key not in flags or _adds(key, flags[key])}
@@ -130,7 +140,7 @@ def settings_for(columns: list[str], given: Given, flags: Given) -> Settings:
         for second in others:
             for name in sorted(_named(given.get(first)) & _named(given.get(second))):
                 raise ValueError(f"Column {name!r} is in both {first} and {second}. Take it out of one.")
-    return Settings(**given)
+    return CommandSettings(**given)
 
 
 def with_spellings_of(given: Given, flags: Given) -> Given:

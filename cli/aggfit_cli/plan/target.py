@@ -9,7 +9,7 @@ from pandas.api.types import is_numeric_dtype
 from aggfit.scaling.words import spelling
 from aggfit_cli.advice import Choice, Doubt, flag
 from aggfit_cli.plan.words import known_order, respelled, standard_scale
-from aggfit_cli.settings import Settings
+from aggfit_cli.settings import CommandSettings
 
 _RANK = re.compile(r"(?<![a-z])(rank(s|ed|ing)?|place(d|ment)?|placing|pos(ition)?|rang|platz)(?![a-z])")
 _MAYBE_A_RANK = re.compile(r"(?<![a-z])(finish|standing|priority|order|seed|tier)(?![a-z])")
@@ -44,7 +44,7 @@ class Target:
 
 
 def read_target(
-    column: pd.Series, settings: Settings, groups: pd.Series | None
+    column: pd.Series, settings: CommandSettings, groups: pd.Series | None
 ) -> tuple[Target, pd.Series, Choice]:
     """Also returns its values, as numbers."""
     name = settings.target
@@ -139,7 +139,7 @@ def spaced(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
 
 
-def _target_words(column: pd.Series, settings: Settings) -> list[str]:
+def _target_words(column: pd.Series, settings: CommandSettings) -> list[str]:
     name = settings.target
     if name in settings.levels:
         return list(map(spelling, settings.levels[name]))

@@ -1,4 +1,4 @@
-"""What goes into a cell, and how it looks. Text is always text: only a `Formula` is calculated."""
+"""What goes into a cell, and how it looks. Text is always text: only a `CellFormula` is calculated."""
 
 import re
 
@@ -14,17 +14,17 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@", "'")
 _OTHER_SPACES = ('"\u00a0"', '"\u3000"', "CHAR(9)", "CHAR(10)", "CHAR(13)")
 
 
-class Formula(str):
+class CellFormula(str):
     """A formula without its `=`. It never holds a user's text, but refers to the cell that does."""
 
 
-Content = Formula | str | float | None
+Content = CellFormula | str | float | None
 
 
 def put(cell: Cell, content: Content, style: str = "plain") -> None:
     """Fill a cell, in one of the styles of `add_styles`."""
     cell.style = style
-    if isinstance(content, Formula):
+    if isinstance(content, CellFormula):
         cell.value = f"={content}"
     elif isinstance(content, str):
         escaped = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", content)

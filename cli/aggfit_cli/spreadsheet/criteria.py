@@ -18,7 +18,7 @@ GapRule = Literal["unused", "needed", "average", "left out"]
 
 
 @dataclass(frozen=True)
-class Criterion:
+class SheetCriterion:
     """One input. `ends` are its worst and best value, and None if the model has no scaler."""
 
     name: str
@@ -60,7 +60,7 @@ def _rounded(number: float) -> str:
     return f"{number:.0f}" if abs(number) >= 1000 else f"{number:.4g}"
 
 
-def criteria_of(model: Model, spellings: Spellings) -> list[Criterion]:
+def criteria_of(model: Model, spellings: Spellings) -> list[SheetCriterion]:
     """In column order."""
     scaler = model.scaler
     curves = model.curves if isinstance(model, ChoquetModel) else None
@@ -68,7 +68,7 @@ def criteria_of(model: Model, spellings: Spellings) -> list[Criterion]:
     codes = (model.reading or {}).get("gap_codes", {})
     criteria = []
     for place, (label, gap) in enumerate(zip(model.criteria, _gap_rules(model), strict=True)):
-        criterion = Criterion(
+        criterion = SheetCriterion(
             name=criterion_name(label),
             gap=gap,
             average=None if averages is None else averages[place],

@@ -11,8 +11,8 @@ from aggfit import ChoquetModel, StableMean
 from aggfit.choquet.model import Classes, Line
 from aggfit.core.display import Maximum, term_name
 from aggfit.scaling.words import spelling
-from aggfit_cli.spreadsheet.cells import Content, Formula, put, tidied
-from aggfit_cli.spreadsheet.criteria import Criterion, Model, power_of, tiers_of
+from aggfit_cli.spreadsheet.cells import CellFormula, Content, put, tidied
+from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, power_of, tiers_of
 
 _GAP_RULES = {
     "unused": "no effect",
@@ -31,7 +31,7 @@ _WIDTH = 20
 
 
 @dataclass(frozen=True)
-class Table:
+class SheetTable:
     """Where a table's values are, as absolute references. Rows count from 0."""
 
     sheet: str
@@ -76,11 +76,11 @@ class Page:
 
     def table(
         self, title: str, note: str, fixed: dict[str, Sequence[Content]], **editable: Sequence[Content]
-    ) -> Table:
+    ) -> SheetTable:
         """Add a table. The `fixed` columns only inform, and those in `editable` are parameters."""
         columns = fixed | editable
         rows = list(zip(*columns.values(), strict=True))
-        table = Table(self.sheet.title, list(columns), self.next_first_row, len(rows))
+        table = SheetTable(self.sheet.title, list(columns), self.next_first_row, len(rows))
         self.row += 1
         self._write([title], "table title")
         self._write([note], "plain")
@@ -106,7 +106,7 @@ class Parameters:
     """Write the sheets, and keep the place of each table. Those in a dict go by a criterion's place."""
 
     def __init__(
-        self, book: Workbook, model: Model, criteria: list[Criterion], line: Line, target: str
+        self, book: Workbook, model: Model, criteria: list[SheetCriterion], line: Line, target: str
     ) -> None:
         page = Page(
             book,
@@ -149,7 +149,7 @@ def classes_of(model: Model) -> Classes | None:
     return None
 
 
-def term_names(model: ChoquetModel, criteria: list[Criterion]) -> list[str]:
+def term_names(model: ChoquetModel, criteria: list[SheetCriterion]) -> list[str]:
     names = [criterion.name for criterion in criteria]
     terms = [(Maximum if row.min() < 0 else tuple)(tuple(compress(names, row))) for row in model.signs]
     return [term_name(term, model.terms) for term in terms]
@@ -162,7 +162,7 @@ def _parameter_style(content: Content) -> str:
     return "editable" if content.is_integer() or abs(content) < _SMALL else "editable decimal"
 
 
-def _criteria_table(page: Page, criteria: list[Criterion]) -> Table:
+def _criteria_table(page: Page, criteria: list[SheetCriterion]) -> SheetTable:
     fixed: dict[str, Sequence[Content]] = {
         "criterion": [criterion.name for criterion in criteria],
         "utility": [_source_of_utility(criterion) for criterion in criteria],
@@ -180,7 +180,7 @@ def _criteria_table(page: Page, criteria: list[Criterion]) -> Table:
     return page.table("Criteria", note, fixed, **editable)
 
 
-def _source_of_utility(criterion: Criterion) -> str:
+def _source_of_utility(criterion: SheetCriterion) -> str:
     if criterion.words:
         return "see the sheet Words"
     if criterion.curve is not None:
@@ -188,14 +188,14 @@ def _source_of_utility(criterion: Criterion) -> str:
     return "the number itself" if criterion.ends is None else "the scaled number"
 
 
-def _terms_table(page: Page, model: ChoquetModel, criteria: list[Criterion]) -> Table:
+def _terms_table(page: Page, model: ChoquetModel, criteria: list[SheetCriterion]) -> SheetTable:
     meaning = "min(a, b) is the lesser" if model.terms == "min" else "a·b is the product"
     meaning += " and max(a, b) the greater" if model.max_masses else ""
     note = f"The score is the sum of mass × term, where {meaning} of two utilities."
     return page.table("Score", note, {"term": term_names(model, criteria)}, mass=model.coefficients.tolist())
 
 
-def _weights_table(page: Page, mean: StableMean, criteria: list[Criterion]) -> Table:
+def _weights_table(page: Page, mean: StableMean, criteria: list[SheetCriterion]) -> SheetTable:
     weights, *fallbacks = tiers_of(mean).tolist()
     note = _MEANS.get(power_of(mean), _POWER_MEAN)
     if fallbacks:
@@ -205,7 +205,7 @@ def _weights_table(page: Page, mean: StableMean, criteria: list[Criterion]) -> T
     return page.table("Score", note, {"criterion": names}, weight=weights, **columns)
 
 
-def _classes_table(page: Page, classes: Classes) -> Table:
+def _classes_table(page: Page, classes: Classes) -> SheetTable:
     # Programs disagree on how a formula shows a truth value, so those are written as words.
     labels = [label if type(label) in (int, float) else str(label) for label in classes.labels.tolist()]
     return page.table(
@@ -217,7 +217,7 @@ def _classes_table(page: Page, classes: Classes) -> Table:
     )
 
 
-def _curve_tables(book: Workbook, criteria: list[Criterion]) -> dict[int, Table]:
+def _curve_tables(book: Workbook, criteria: list[SheetCriterion]) -> dict[int, SheetTable]:
     tables = {}
     page = None
     for place, criterion in enumerate(criteria):
@@ -236,7 +236,7 @@ def _curve_tables(book: Workbook, criteria: list[Criterion]) -> dict[int, Table]
     return tables
 
 
-def _word_tables(book: Workbook, criteria: list[Criterion]) -> dict[int, Table]:
+def _word_tables(book: Workbook, criteria: list[SheetCriterion]) -> dict[int, SheetTable]:
     tables = {}
     page = None
     for place, criterion in enumerate(criteria):
@@ -248,7 +248,7 @@ def _word_tables(book: Workbook, criteria: list[Criterion]) -> dict[int, Table]:
         rows = range(page.next_first_row, page.next_first_row + len(criterion.words))
         fixed: dict[str, list[Content]] = {
             "word": [*criterion.words],
-            "matched as": [Formula(tidied(f"A{row}")) for row in rows],
+            "matched as": [CellFormula(tidied(f"A{row}")) for row in rows],
             "place": [*range(1, len(rows) + 1)],
         }
         note = "These words have an order. A row with any other word gets no prediction."
@@ -263,7 +263,7 @@ def _word_tables(book: Workbook, criteria: list[Criterion]) -> dict[int, Table]:
     return tables
 
 
-def _spelling_tables(book: Workbook, criteria: list[Criterion]) -> dict[int, Table]:
+def _spelling_tables(book: Workbook, criteria: list[SheetCriterion]) -> dict[int, SheetTable]:
     tables = {}
     page = None
     for place, criterion in enumerate(criteria):
@@ -278,7 +278,7 @@ def _spelling_tables(book: Workbook, criteria: list[Criterion]) -> dict[int, Tab
         meant = [criterion.spellings[typed] for typed in distinct.values()]
         fixed: dict[str, Sequence[Content]] = {
             "typed": list(distinct.values()),
-            "matched as": [Formula(tidied(f"A{row}")) for row in rows],
+            "matched as": [CellFormula(tidied(f"A{row}")) for row in rows],
             "counts as": ["(empty)" if word is None else word for word in meant],
             "place": [-1 if word is None else criterion.words.index(word) + 1 for word in meant],
         }

@@ -14,8 +14,8 @@ from openpyxl.worksheet.worksheet import Worksheet
 from aggfit import StableMean
 from aggfit.scaling.words import spelling
 from aggfit_cli.spreadsheet import scores
-from aggfit_cli.spreadsheet.cells import Content, Formula, put
-from aggfit_cli.spreadsheet.criteria import Criterion, Model
+from aggfit_cli.spreadsheet.cells import CellFormula, Content, put
+from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion
 from aggfit_cli.spreadsheet.parameters import Parameters, classes_of
 from aggfit_cli.spreadsheet.reading import Input, Reading
 from aggfit_cli.spreadsheet.workings import BLANK, ROW, Workings, in_row
@@ -32,7 +32,7 @@ _LONGEST_TABLE_HEADER = 255
 
 
 @dataclass(frozen=True)
-class Result:
+class ResultColumn:
     """A column that people read."""
 
     header: str
@@ -44,7 +44,7 @@ class Result:
 class PredictSheet:
     """Plan the columns of one row. `write` then repeats them."""
 
-    def __init__(self, model: Model, criteria: list[Criterion], tables: Parameters, target: str) -> None:
+    def __init__(self, model: Model, criteria: list[SheetCriterion], tables: Parameters, target: str) -> None:
         self.criteria = criteria
         self.tables = tables
         self.target = target
@@ -97,22 +97,24 @@ class PredictSheet:
         sheet.page_setup.fitToHeight = 0
         sheet.page_setup.orientation = "landscape"
 
-    def _results(self, row: Reading, score: str, labels: list[str]) -> list[Result]:
+    def _results(self, row: Reading, score: str, labels: list[str]) -> list[ResultColumn]:
         def if_scored(formula: str, otherwise: str = BLANK) -> str:
             return f"IF(ISNUMBER({score}),{formula},{otherwise})"
 
         line = f"{self.tables.line.cell('intercept')}+{self.tables.line.cell('scale')}*{score}"
         hint = f"{self.target}, as a number" if labels else self.target
-        results = [Result("prediction", hint, if_scored(line, row.unscored()), "prediction")]
+        results = [ResultColumn("prediction", hint, if_scored(line, row.unscored()), "prediction")]
         if labels:
             label = scores.predicted_class(self.tables, score)
-            results.append(Result("predicted_class", self.target, if_scored(label), "class"))
+            results.append(ResultColumn("predicted_class", self.target, if_scored(label), "class"))
             for name, chance in zip(
                 labels, scores.chances(self.work, self.tables, labels, score), strict=True
             ):
-                results.append(Result(f"chance of {name}", "", if_scored(chance), "chance"))
+                results.append(ResultColumn(f"chance of {name}", "", if_scored(chance), "chance"))
         results.append(
-            Result("message", "why a row has no prediction, or what to check", row.message(score), "message")
+            ResultColumn(
+                "message", "why a row has no prediction, or what to check", row.message(score), "message"
+            )
         )
         return results
 
@@ -152,7 +154,7 @@ class PredictSheet:
     def _write_formulas(self, sheet: Worksheet, last: int) -> None:
         for row in range(HEADER_ROW + 1, last + 1):
             for column, result in enumerate(self.results, start=self.first_result):
-                put(sheet.cell(row, column), Formula(result.formula.replace(ROW, str(row))), result.style)
+                put(sheet.cell(row, column), CellFormula(result.formula.replace(ROW, str(row))), result.style)
             for column, (_, formula) in enumerate(self.work.columns, start=self.work.first_column):
                 sheet.cell(row, column, "=" + formula.replace(ROW, str(row)))
 
@@ -191,7 +193,7 @@ def _labels(rows: pd.DataFrame) -> list[Content]:
     return [spelling(label) for label in rows.index]
 
 
-def _content(value: object, criterion: Criterion) -> Content:
+def _content(value: object, criterion: SheetCriterion) -> Content:
     """A cell as the model reads it. What the model would refuse is copied as text, and gets a message."""
     if pd.isna(value):
         return None

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from aggfit import StableMean
 from aggfit.scaling.curves import UNIT_ROUNDING
-from aggfit.scaling.unseen import FAR
+from aggfit.scaling.scaler import FAR
 from aggfit_cli.spreadsheet.cells import tidied
-from aggfit_cli.spreadsheet.criteria import Criterion, Model, power_of
-from aggfit_cli.spreadsheet.parameters import Parameters, Table
+from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, power_of
+from aggfit_cli.spreadsheet.parameters import Parameters, SheetTable
 from aggfit_cli.spreadsheet.workings import BLANK, Workings, span
 
 _MAX_NAMES = 2000
@@ -18,7 +18,7 @@ _MAX_NAMES = 2000
 class Input:
     """A criterion, the cell that it is typed into, and the cell with its name."""
 
-    criterion: Criterion
+    criterion: SheetCriterion
     cell: str
     header: str
 
@@ -215,7 +215,7 @@ class Reading:
         best = self._tables.criteria.cell("scales_to_1", place)
         return f"IF({best}={worst},0.5,({self._inputs[place].cell}-{worst})/({best}-{worst}))"
 
-    def _along_curve(self, entry: Input, clipped: str, curve: Table) -> str:
+    def _along_curve(self, entry: Input, clipped: str, curve: SheetTable) -> str:
         name = entry.criterion.name
         knots = curve.column("scaled")
         values = curve.column("utility")

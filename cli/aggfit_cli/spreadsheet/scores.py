@@ -3,7 +3,7 @@
 from itertools import compress, pairwise
 
 from aggfit import ChoquetModel, StableMean
-from aggfit_cli.spreadsheet.criteria import Criterion, power_of
+from aggfit_cli.spreadsheet.criteria import SheetCriterion, power_of
 from aggfit_cli.spreadsheet.parameters import Parameters, term_names
 from aggfit_cli.spreadsheet.reading import Reading
 from aggfit_cli.spreadsheet.workings import Workings, span
@@ -13,7 +13,7 @@ _LARGEST_EXPONENT = 700
 
 
 def choquet_score(
-    work: Workings, model: ChoquetModel, criteria: list[Criterion], tables: Parameters, row: Reading
+    work: Workings, model: ChoquetModel, criteria: list[SheetCriterion], tables: Parameters, row: Reading
 ) -> str:
     """Add a column for each term's part of the score, and return the cell of the score."""
     if not len(model.coefficients):
@@ -42,7 +42,7 @@ def choquet_score(
 
 
 def mean_score(
-    work: Workings, mean: StableMean, criteria: list[Criterion], tables: Parameters, row: Reading
+    work: Workings, mean: StableMean, criteria: list[SheetCriterion], tables: Parameters, row: Reading
 ) -> str:
     """Add the columns of g⁻¹(Σ wᵢ g(xᵢ) / Σ wᵢ), and return the cell of the score."""
     names = [criterion.name for criterion in criteria]

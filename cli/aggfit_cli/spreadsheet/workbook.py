@@ -10,7 +10,7 @@ from aggfit.choquet.model import Line
 from aggfit.core.atomic import replacing
 from aggfit.core.inputs import criteria_table
 from aggfit_cli.spreadsheet.cells import add_styles
-from aggfit_cli.spreadsheet.criteria import Criterion, Model, Spellings, criteria_of
+from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, Spellings, criteria_of
 from aggfit_cli.spreadsheet.parameters import Parameters, classes_of
 from aggfit_cli.spreadsheet.predict import PredictSheet
 
@@ -98,7 +98,7 @@ def _decimals(line: Line) -> int:
     return min(max(3 - exponent, 2), 15)
 
 
-def _require_room(model: Model, criteria: list[Criterion]) -> None:
+def _require_room(model: Model, criteria: list[SheetCriterion]) -> None:
     classes = classes_of(model)
     sizes = {
         "criteria": (len(criteria), MAX_CRITERIA),

@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType
 
 from aggfit.backends.program import Attempt, Basis, Program, Solution, SolverError
-from aggfit.core.notice import said_for_the_run
+from aggfit.core.progress import said_for_the_run
 
 # Each name in a chain is a module beside this one. docs/extending.md says what it must hold.
 _CHAINS = {

@@ -14,7 +14,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
-from aggfit.core.notice import said_for_the_run
+from aggfit.core.progress import said_for_the_run
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,11 +1,35 @@
-"""Progress bars, for `verbose=True`. They go to standard error."""
+"""What a fit says of itself: its report, its progress, and notices for the terminal."""
 
+import logging
+import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from joblib import Parallel, delayed
 from tqdm import tqdm
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitReport:
+    """The `report_` of every estimator."""
+
+    objective: float
+    """The value minimised, at the answer."""
+    converged: bool
+    backends: tuple[str, ...]
+    """The solvers whose answers were used, in order of first use."""
+    n_iter: int
+    scale: float = 1.0
+    """The raw masses are `scale` times the model's."""
+    nothing_learned: bool = False
+    """The data gave no usable signal, so the model is the equal-weight mean."""
+
+
+# Progress bars, for `verbose=True`. They go to standard error.
 
 Result = TypeVar("Result")
 Tick = Callable[[], object]
@@ -44,3 +68,27 @@ def fit_each(
             results.append(result)
             tick()
     return results
+
+
+# A sentence for the terminal that only one of a run's many processes says.
+
+_log = logging.getLogger("aggfit")
+
+
+def said_for_the_run(notice: str, suffix: str = "") -> bool:
+    """Under make, the first process to create the flag's file speaks. Elsewhere this returns False.
+
+    Each kind of notice has its own `suffix` to that file's name.
+    """
+    flag = os.environ.get("AGGFIT_FALLBACK_FLAG")
+    if not flag:
+        return False
+    try:
+        Path(flag + suffix).touch(exist_ok=False)
+    except FileExistsError:
+        return True
+    except OSError as error:
+        _log.info("Other processes may repeat the notice: %s", error)
+    # A kernel replaces sys.stderr and its workers don't. The current line may hold a progress bar.
+    print(f"\n{notice}", file=sys.__stderr__, flush=True)
+    return True

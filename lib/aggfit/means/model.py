@@ -18,11 +18,11 @@ from aggfit.core.inputs import (
     criteria_table,
     criteria_tuple,
     one_or_many,
+    require_criteria,
 )
-from aggfit.core.line import Line
-from aggfit.core.parameters import require_criteria
+from aggfit.core.outputs import Line
 from aggfit.means.generators import GeneratorLike, as_generator, weighted_terms
-from aggfit.means.tiers import row_weights
+from aggfit.means.objective import row_weights
 from aggfit.scaling.fields import scaler_fields, scaler_from_fields
 from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, require_no_shapes, scaled_matrix
 from aggfit.scaling.words import without_gap_codes

@@ -16,18 +16,23 @@ from aggfit.backends import BACKENDS, Solver
 from aggfit.backends.program import Basis, Program, Solution
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
 from aggfit.core.cost import MANY_MINUTES, warn_of_wait
-from aggfit.core.inputs import criteria_table, target_vector, weight_vector
-from aggfit.core.parameters import require_choice, require_count, require_flag, require_fraction, seed_from
-from aggfit.core.progress import Tick, fit_each, progress
-from aggfit.core.report import FitReport
+from aggfit.core.inputs import (
+    criteria_table,
+    require_choice,
+    require_count,
+    require_flag,
+    require_fraction,
+    seed_from,
+    target_vector,
+    weight_vector,
+)
+from aggfit.core.progress import FitReport, Tick, fit_each, progress
 from aggfit.evaluation.bootstrap import interval
 from aggfit.means.fitting import Fitter
 from aggfit.means.generators import GeneratorLike, as_generator
 from aggfit.means.model import StableMean
-from aggfit.means.objective import Problem, Weights
-from aggfit.means.observations import Observations, warn_if_off_scale
-from aggfit.scaling.scaler import CriteriaScaler, fit_criteria, require_no_shapes
-from aggfit.scaling.unseen import quiet_about_range
+from aggfit.means.objective import MeanProblem, Observations, Weights, warn_if_off_scale
+from aggfit.scaling.scaler import CriteriaScaler, fit_criteria, quiet_about_range, require_no_shapes
 
 _LP_BACKENDS = tuple(name for name in BACKENDS if name != "piqp")
 _REFIT_TOL = 1e-5
@@ -260,7 +265,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         tags.regressor_tags.poor_score = True  # a mean can't follow an arbitrary linear target
         return tags
 
-    def _fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> Problem:
+    def _fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> MeanProblem:
         require_fraction("tol", self.tol, 1e-8)
         require_count("max_iter", self.max_iter)
         require_flag("verbose", self.verbose)
@@ -311,7 +316,7 @@ class _CountingSolver(Solver):
         return solution
 
 
-def _refit(problem: Problem, seed: int, backend: str, tol: float, max_iter: int) -> Weights:
+def _refit(problem: MeanProblem, seed: int, backend: str, tol: float, max_iter: int) -> Weights:
     rows = np.random.default_rng(seed).choice(len(problem), len(problem))
     fitter = Fitter(Solver(backend), max(tol, _REFIT_TOL), max_iter, extra_starts=0)
     return fitter.fit(problem.take(rows))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aggfit.core.arrays import Floats
-from aggfit.core.parameters import require_choice, require_count
+from aggfit.core.inputs import require_choice, require_count
 
 Family = Callable[[Floats], float]
 POINTS_PER_SIZE = 100

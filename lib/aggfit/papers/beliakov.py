@@ -16,8 +16,8 @@ from scipy.optimize import minimize_scalar
 
 from aggfit.backends import Program, Solution, Solver
 from aggfit.core.arrays import Floats, TableLike, VectorLike
+from aggfit.core.cost import require_memory
 from aggfit.core.inputs import criteria_matrix, finite_array, target_vector
-from aggfit.core.memory import require_memory
 
 __all__ = ["mean", "stable_weights", "weights"]
 

@@ -23,9 +23,8 @@ from aggfit.choquet.diagnostics import NothingLearnedWarning
 from aggfit.choquet.learners.penalised.lazy import LazyMatrix, checked_weights
 from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Floats, TableLike
-from aggfit.core.inputs import criteria_matrix
-from aggfit.core.memory import require_memory
-from aggfit.core.parameters import is_positive
+from aggfit.core.cost import require_memory
+from aggfit.core.inputs import criteria_matrix, is_positive
 
 __all__ = [
     "algorithm_1",

@@ -1,6 +1,5 @@
 """Put criteria on the common scale that an aggregation function needs."""
 
-from aggfit.scaling.scaler import CriteriaScaler
-from aggfit.scaling.unseen import OutOfRangeWarning
+from aggfit.scaling.scaler import CriteriaScaler, OutOfRangeWarning
 
 __all__ = ["CriteriaScaler", "OutOfRangeWarning"]

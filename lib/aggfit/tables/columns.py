@@ -7,8 +7,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from aggfit.tables.cells import Number, is_missing, parse_number
-from aggfit.tables.grid import UNCOMPUTED, Cell, Row, address, as_text
+from aggfit.tables.cells import UNCOMPUTED, Cell, Number, Row, address, as_text, is_missing, parse_number
 
 MAX_LEVELS = 12
 """A column with more distinct values than this is not a set of ordered levels."""

@@ -5,8 +5,18 @@ from collections import Counter
 
 import numpy as np
 
-from aggfit.tables.cells import is_missing, parse_number
-from aggfit.tables.grid import UNCOMPUTED, Cell, Row, address, as_text, filled, label, letter
+from aggfit.tables.cells import (
+    UNCOMPUTED,
+    Cell,
+    Row,
+    address,
+    as_text,
+    filled,
+    is_missing,
+    label,
+    letter,
+    parse_number,
+)
 
 TOP_ROWS = 200
 """The header is looked for among this many rows, whose lower half shows the table's width."""

@@ -5,7 +5,7 @@ import pytest
 
 from aggfit import ChoquetRanker, StableMeanRegressor
 from aggfit.backends import piqp
-from aggfit.choquet.learners.penalised import design, masses, reweighted
+from aggfit.choquet.learners.penalised import problem, reweighted
 from aggfit.choquet.learners.table import LEARNERS
 from aggfit.papers import herin
 from analysis.harness import live
@@ -26,8 +26,8 @@ def test_using_the_library_patches_nothing():
     [
         (reweighted, "_reweight", lambda *_: None, "_reweight"),
         (herin, "dual", herin.primal, "dual"),
-        (masses, "NEGLIGIBLE", 1e-3, "NEGLIGIBLE"),
-        (design.Design, "gaps", None, "Design.gaps"),
+        (reweighted, "NEGLIGIBLE", 1e-3, "NEGLIGIBLE"),
+        (problem.Design, "gaps", None, "Design.gaps"),
         (data.simulate, "__kwdefaults__", {"signed": True}, "simulate"),
         (data, "random_pairs", data.answer, "random_pairs"),
         (piqp, "_SETTINGS", {**piqp._SETTINGS, "max_iter": 1}, "_SETTINGS['max_iter']"),

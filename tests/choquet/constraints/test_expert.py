@@ -16,8 +16,7 @@ from aggfit.choquet.capacity.terms import MINIMA, PRODUCTS
 from aggfit.choquet.constraints.expert import checked_constraints
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.fallback import fallback_terms
-from aggfit.choquet.learners.repair import meeting_constraints
+from aggfit.choquet.learners.repair import fallback_terms, meeting_constraints
 from aggfit.choquet.learners.table import learn
 from tests.choquet.learners.test_learn import METHODS, assert_matches_literal, examples, worst_violation
 from tests.dense_programs import FORMULATIONS

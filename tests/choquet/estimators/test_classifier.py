@@ -7,8 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import aggfit
 from aggfit import ChoquetClassifier
-from aggfit.choquet.estimators.training import Form
-from aggfit.choquet.estimators.training.classes import ClassTable
+from aggfit.choquet.estimators.training import ClassTable, Form
 
 RNG = np.random.default_rng(0)
 X = RNG.random((1500, 3))

@@ -5,8 +5,7 @@ from sklearn.linear_model import LinearRegression
 
 from aggfit import ChoquetRanker, ChoquetRegressor, CriteriaScaler, compare_with_weighted_sum
 from aggfit.choquet.estimators.comparison import judge, ladder
-from aggfit.evaluation.folds import TableFolds
-from aggfit.evaluation.heldout import HeldOut
+from aggfit.evaluation.heldout import HeldOut, TableFolds
 from aggfit.evaluation.ranking import Ranking
 
 RANKER, REGRESSOR = ChoquetRanker(C=10, tol=0.01, backend="open"), ChoquetRegressor(C=10, backend="open")

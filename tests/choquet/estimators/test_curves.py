@@ -7,8 +7,7 @@ from sklearn.pipeline import make_pipeline
 import aggfit
 from aggfit import ChoquetEnsemble, ChoquetRanker, ChoquetRegressor, CriteriaScaler, Importance, Interaction
 from aggfit.choquet.diagnostics import CriteriaWarning
-from aggfit.choquet.estimators.training import Form
-from aggfit.choquet.estimators.training.pairs import Pairs
+from aggfit.choquet.estimators.training import Form, PairTable
 
 RNG = np.random.default_rng(0)
 X = RNG.random((500, 3))
@@ -98,7 +97,7 @@ def test_an_ensemble_shares_its_curves_and_is_saved(estimator, tmp_path):
 
 def test_a_persons_answers_stay_in_one_fold():
     person = np.arange(60) // 5
-    pairs = Pairs(Form(), np.c_[person, X[:60]], np.c_[person, X[60:120]], groups=person)
+    pairs = PairTable(Form(), np.c_[person, X[:60]], np.c_[person, X[60:120]], groups=person)
     folds = pairs.folds(pairs.X, seed=0)
     assert sum(len(fold.test) for fold in folds) == 60
     assert all(set(fold.train.first[:, 0]).isdisjoint(fold.test.first[:, 0]) for fold in folds)

@@ -7,9 +7,16 @@ from scipy.special import expit
 from scipy.stats import logistic
 
 from aggfit.choquet.capacity.terms import TERMS
-from aggfit.choquet.estimators.training.losses import ClassLoss, PairLoss, ScoreLoss
-from aggfit.choquet.estimators.utilities.shapes import Shape, Shapes
-from aggfit.choquet.estimators.utilities.smooth import Cells, Held, SmoothStep
+from aggfit.choquet.estimators.smooth import (
+    Cells,
+    ClassLoss,
+    Held,
+    PairLoss,
+    ScoreLoss,
+    Shape,
+    Shapes,
+    SmoothStep,
+)
 
 ROWS = 12
 KNOTS = np.array([0, 0.2, 0.7, 1])

@@ -10,7 +10,7 @@ from aggfit.choquet.capacity.coalitions import Coalitions, masks_of, members_of
 from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.capacity.transforms import local_minima, mobius, subset_sum, superset_sum
 from aggfit.choquet.constraints.monotone import Cuts
-from aggfit.choquet.learners.penalised.design import Design
+from aggfit.choquet.learners.penalised.problem import Design
 
 seeds = st.integers(0, 10_000)
 

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aggfit.backends import Program, Solver
-from aggfit.choquet.learners.penalised.ridge import cholesky
-from aggfit.choquet.learners.penalised.ridge.dual import BoxDual
-from aggfit.choquet.learners.penalised.ridge.gram import Gram
+from aggfit.choquet.learners.penalised import dual as pivoting
+from aggfit.choquet.learners.penalised.dual import BoxDual, Gram
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -56,14 +55,14 @@ def test_the_factor_follows_rows_that_come_and_go(size, seed):
     K = features @ features.T
     factor = np.full((size, size), np.nan)
     for row in range(size):
-        cholesky.extend(factor, K[row, :row].copy(), K[row, row])
+        pivoting.cholesky_extend(factor, K[row, :row].copy(), K[row, row])
     assert np.triu(factor) == pytest.approx(np.linalg.cholesky(K).T)
 
     vector = rng.normal(size=size)
     solved = vector.copy()
-    cholesky.solve_transposed(factor, solved)
+    pivoting.cholesky_solve_transposed(factor, solved)
     place = int(rng.integers(size))
-    cholesky.remove(factor, size, place, solved)
-    cholesky.solve(factor, solved[:-1])
+    pivoting.cholesky_remove(factor, size, place, solved)
+    pivoting.cholesky_solve(factor, solved[:-1])
     kept = np.arange(size) != place
     assert solved[:-1] == pytest.approx(np.linalg.solve(K[np.ix_(kept, kept)], vector[kept]))

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.capacity.terms import PRODUCTS
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.search.sampling.kernels import fill_column_of_products
-from aggfit.choquet.learners.search.sampling.posterior import _as_answers
+from aggfit.choquet.learners.search.posterior import _as_answers
+from aggfit.choquet.learners.search.sampler import fill_column_of_products
 from aggfit.choquet.learners.table import learn
 from tests.choquet.learners.test_learn import (
     METHODS,
@@ -91,7 +91,7 @@ def test_many_criteria_need_a_max_order(n):
 
 
 def test_too_many_columns_are_refused(monkeypatch):
-    monkeypatch.setattr("aggfit.core.memory._memory_limit", lambda: 10**8)
+    monkeypatch.setattr("aggfit.core.cost._memory_limit", lambda: 10**8)
     with pytest.raises(ValueError, match="1,000 examples by 16,383 coalitions"):
         learn(replace(examples(14, 1000), terms=PRODUCTS), [1], replace(OPEN, method="l1"))
 

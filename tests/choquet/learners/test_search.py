@@ -13,12 +13,9 @@ from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.constraints.monotone import Monotonicity
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.search import constrained, search
-from aggfit.choquet.learners.search.sampling import prior
-from aggfit.choquet.learners.search.sampling.kernels import shifted_loss
-from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
-from aggfit.choquet.learners.search.sampling.sampler import run_chain
-from aggfit.choquet.learners.search.sampling.state import Answers, Laws
+from aggfit.choquet.learners.search import constrained, prior, search
+from aggfit.choquet.learners.search.posterior import sample_posterior
+from aggfit.choquet.learners.search.sampler import Answers, Laws, run_chain, shifted_loss
 from aggfit.choquet.learners.search.stepwise import LeastSquares, _Projection
 
 SETTINGS = Settings(method="search", backend="open")

@@ -6,8 +6,8 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from aggfit import ChoquetEnsemble, ChoquetModel, ChoquetRanker, ChoquetRegressor
-from aggfit.choquet.learners.search.sampling import posterior, sampler
-from aggfit.choquet.learners.search.sampling.convergence import halves_agree
+from aggfit.choquet.learners.search import posterior, sampler
+from aggfit.choquet.learners.search.posterior import halves_agree
 
 TRUTH = ChoquetModel({(0,): 0.2, (1, 2): 0.3, (3, 4, 5): 0.3, (6, 7): 0.2}, criteria=range(8))
 

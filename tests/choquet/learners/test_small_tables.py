@@ -5,7 +5,7 @@ import pytest
 
 from aggfit import ChoquetRanker
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.search.redundancy import independent_share
+from aggfit.choquet.learners.search.posterior import independent_share
 
 
 def all_pairs(X, y):

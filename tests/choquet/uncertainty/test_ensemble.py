@@ -13,9 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from aggfit import ChoquetEnsemble, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
 from aggfit.choquet.diagnostics import NothingLearnedWarning
-from aggfit.choquet.uncertainty.calibration import Calibration
-from aggfit.choquet.uncertainty.questions import most_informative
-from aggfit.choquet.uncertainty.resampling import fit_resampled
+from aggfit.choquet.estimators.ensemble import Calibration, fit_resampled, most_informative
 from aggfit.evaluation.bootstrap import Sources
 
 TRUTH = ChoquetModel({(0,): 0.3, (1, 2): 0.5, (3,): 0.2}, range(4))
@@ -200,7 +198,7 @@ def test_the_samples_are_fitted_at_the_rankers_own_order(monkeypatch, max_order)
         orders.append(settings.max_order)
         return fit_resampled(examples, sources, C, settings, *others)
 
-    monkeypatch.setattr("aggfit.choquet.uncertainty.ensemble.fit_resampled", spy)
+    monkeypatch.setattr("aggfit.choquet.estimators.ensemble.fit_resampled", spy)
     rng = np.random.default_rng(1)
     X = rng.random((30, 3))
     if max_order:  # cross-validation settles for a weighted sum

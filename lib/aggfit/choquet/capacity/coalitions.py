@@ -15,7 +15,7 @@ import numpy as np
 from aggfit.choquet.capacity.chain import MAX_CRITERIA
 from aggfit.choquet.capacity.transforms import subset_sum
 from aggfit.core.arrays import Bools, Floats, Integers, Members
-from aggfit.core.memory import require_memory
+from aggfit.core.cost import require_memory
 
 MIN = 1
 MAX = -1

@@ -4,7 +4,7 @@ import numpy as np
 
 from aggfit.core.arrays import Floats, Integers
 from aggfit.core.compiled import compiled
-from aggfit.core.memory import require_memory
+from aggfit.core.cost import require_memory
 
 _CACHED_VALUES = 1 << 14  # a block this small is finished while it sits in the processor's cache
 

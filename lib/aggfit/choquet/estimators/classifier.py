@@ -9,14 +9,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from aggfit.choquet.estimators.base import ChoquetEstimator, CLike, ConstraintsLike
-from aggfit.choquet.estimators.training import Training
-from aggfit.choquet.estimators.training.classes import ClassTable, ClassWeight, class_column
-from aggfit.choquet.estimators.utilities.smooth import WEIGHT
+from aggfit.choquet.estimators.smooth import WEIGHT
+from aggfit.choquet.estimators.training import ClassTable, ClassWeight, Training, class_column
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.model import ChoquetModel
-from aggfit.choquet.model.outputs import Classes
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
 from aggfit.core.inputs import listed, weight_vector
+from aggfit.core.outputs import Classes
 from aggfit.scaling.scaler import CriteriaScaler
 
 _LEAST_SHARPNESS = 1e-6

@@ -17,17 +17,14 @@ from aggfit.choquet.diagnostics import ClassOrderWarning
 from aggfit.choquet.estimators.classifier import ChoquetClassifier
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
-from aggfit.choquet.estimators.training.classes import ordered_classes
+from aggfit.choquet.estimators.training import ordered_classes
 from aggfit.core import display
 from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
-from aggfit.core.inputs import criteria_table, one_or_many, target_vector
-from aggfit.core.parameters import require_count, require_fraction
+from aggfit.core.inputs import criteria_table, one_or_many, require_count, require_fraction, target_vector
 from aggfit.core.progress import fit_each
-from aggfit.evaluation.folds import MIN_ROWS, TableFolds
-from aggfit.evaluation.heldout import HeldOut
+from aggfit.evaluation.heldout import MIN_ROWS, HeldOut, TableFolds
 from aggfit.evaluation.ranking import Ranking, group_codes
-from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, scaled_matrix
-from aggfit.scaling.unseen import quiet_about_range
+from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, quiet_about_range, scaled_matrix
 
 Estimator = ChoquetRanker | ChoquetRegressor | ChoquetClassifier
 

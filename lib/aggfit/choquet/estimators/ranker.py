@@ -8,17 +8,14 @@ import pandas as pd
 
 from aggfit.choquet.estimators.base import ChoquetEstimator, warn_unless_converged
 from aggfit.choquet.estimators.selection import ChosenC, choose_for_learner
-from aggfit.choquet.estimators.training import Training
-from aggfit.choquet.estimators.training.pairs import Pairs
-from aggfit.choquet.estimators.training.ranked import RankedTable
-from aggfit.choquet.estimators.utilities.alternation import Utilities
+from aggfit.choquet.estimators.training import PairTable, RankedTable, Training
+from aggfit.choquet.estimators.utilities import Utilities
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.table import LEARNERS, learn
 from aggfit.choquet.model import ChoquetModel
 from aggfit.core.arrays import Floats, TableLike, VectorLike
-from aggfit.core.inputs import criteria_index, weight_vector
-from aggfit.core.parameters import positive_numbers
-from aggfit.core.threads import one_blas_thread
+from aggfit.core.cost import one_blas_thread
+from aggfit.core.inputs import criteria_index, positive_numbers, weight_vector
 from aggfit.evaluation.heldout import Errors
 from aggfit.evaluation.ranking import require_one_per_pair, share_in_order
 
@@ -130,7 +127,7 @@ class ChoquetRanker(ChoquetEstimator):
         ChoquetModel(1·min(x0, x1))
         """
         settings = self._settings()
-        self._fit(Pairs(self._form(), better, worse, sample_weight, indifferent, groups), settings)
+        self._fit(PairTable(self._form(), better, worse, sample_weight, indifferent, groups), settings)
         return self
 
     def fit(
@@ -270,7 +267,7 @@ class ChoquetRanker(ChoquetEstimator):
         if not LEARNERS[settings.method].takes_C:
             raise ValueError(f'method="{settings.method}" has no C, and so no path. Choose another method.')
         Cs = positive_numbers(Cs, "Cs must be a list of positive numbers")
-        pairs = Pairs(self._form(), better, worse)
+        pairs = PairTable(self._form(), better, worse)
         settings = self._constrained(settings, pairs)
         examples = pairs.examples(Utilities(pairs, settings.monotone).for_the_learner())
         models = []

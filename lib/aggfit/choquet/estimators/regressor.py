@@ -5,12 +5,11 @@ from typing import Self
 from sklearn.base import RegressorMixin
 
 from aggfit.choquet.estimators.base import ChoquetEstimator, CLike, ConstraintsLike
-from aggfit.choquet.estimators.training import Training
-from aggfit.choquet.estimators.training.scored import ScoredTable
+from aggfit.choquet.estimators.training import ScoredTable, Training
 from aggfit.choquet.learners.contract import Fit, Settings
-from aggfit.choquet.model.outputs import Line
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
-from aggfit.core.parameters import require_flag
+from aggfit.core.inputs import require_flag
+from aggfit.core.outputs import Line
 from aggfit.scaling.scaler import CriteriaScaler
 
 

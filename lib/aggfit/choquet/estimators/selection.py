@@ -14,7 +14,7 @@ from aggfit.choquet.learners.examples import Examples, Kind
 from aggfit.choquet.learners.table import LEARNERS, learn
 from aggfit.core.arrays import Floats, Integers
 from aggfit.core.progress import fit_each
-from aggfit.evaluation.folds import MIN_ROWS, N_FOLDS, has_many_groups, stratified_folds
+from aggfit.evaluation.heldout import MIN_ROWS, N_FOLDS, has_many_groups, stratified_folds
 
 # The grid is in half decades from a learner's likely C.
 _FINE_GRID = (-2, -1, 0, 1)

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from aggfit.choquet.constraints.bounds import Bound
+from aggfit.choquet.constraints.expert import Bound
 from aggfit.choquet.learners import search
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised import l1, reweighted
 from aggfit.choquet.learners.repair import repaired
-from aggfit.core.threads import one_blas_thread
+from aggfit.core.cost import one_blas_thread
 
 LEARNERS: dict[str, Learner] = {
     "reweighted_l2": reweighted.REWEIGHTED_L2,

@@ -12,13 +12,11 @@ from aggfit.backends.program import BASIC
 from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.capacity.terms import MINIMA
 from aggfit.choquet.capacity.transforms import local_minima
-from aggfit.choquet.constraints import sufficient
-from aggfit.choquet.constraints.monotone import Cuts
+from aggfit.choquet.constraints.monotone import Cuts, lifted_prices, sufficient_rows
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples, Kind
-from aggfit.choquet.learners.penalised.cuts import CUTS_PER_ROUND, ROUNDS_THAT_DROP
-from aggfit.choquet.learners.penalised.design import Design
-from aggfit.choquet.learners.penalised.problem import Monotone, Problem
+from aggfit.choquet.learners.penalised.problem import Design, Monotone, Problem
+from aggfit.choquet.learners.penalised.ridge import CUTS_PER_ROUND, ROUNDS_THAT_DROP
 from aggfit.core.arrays import Floats, Integers
 
 _ROUNDING = 1e-11
@@ -120,7 +118,7 @@ class RestrictedDual:
         """How much each term's mass counts in each constraint."""
         listed = self.problem.on(chosen).listed_rows.toarray()
         if self.problem.monotone is Monotone.BY_SUFFICIENT_CONDITION:
-            return np.r_[listed, sufficient.rows(chosen, negative=self.terms < 0).toarray()]
+            return np.r_[listed, sufficient_rows(chosen, negative=self.terms < 0).toarray()]
         if not len(self.cuts):
             return listed
         return np.r_[listed, self.examples.terms.differences(*self.cuts.corners(), chosen.members)]
@@ -144,7 +142,7 @@ class RestrictedDual:
             # Products agree with minima at the cube's corners, and those have an operator.
             prices += Design(*self.cuts.corners(), MINIMA, coalitions).prices(of_monotonicity)
         if self.problem.monotone is Monotone.BY_SUFFICIENT_CONDITION:
-            prices = sufficient.lifted(coalitions, prices, coalitions.sum_over_members(of_monotonicity))
+            prices = lifted_prices(coalitions, prices, coalitions.sum_over_members(of_monotonicity))
         return prices
 
     def _priced_above_one(self, variables: Floats) -> Integers:

@@ -13,11 +13,9 @@ from aggfit.choquet.capacity.transforms import require_tables
 from aggfit.choquet.constraints.monotone import MAX_CRITERIA_FOR_CUTS
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.penalised.design import Design
 from aggfit.choquet.learners.penalised.l1 import RestrictedDual
-from aggfit.choquet.learners.penalised.problem import Problem
-from aggfit.choquet.learners.penalised.ridge.kernel import GramCache
-from aggfit.choquet.learners.penalised.steps import Steps
+from aggfit.choquet.learners.penalised.problem import Design, Problem
+from aggfit.choquet.learners.penalised.ridge import GramCache, Steps
 from aggfit.core.arrays import Floats
 
 _TABLES = 8

@@ -1,7 +1,7 @@
 """A direct search over coalitions, with no table of 2ⁿ entries and nothing to tune.
 
-The data seldom single out one model, so many are sampled (sampling/) and their average is put into few
-terms (summary.py). Scores may single one out, and then that is taken (scores.py).
+The data seldom single out one model, so many are sampled (posterior.py) and their average is put into few
+terms (stepwise.py). Scores may single one out, and then that is taken.
 """
 
 from dataclasses import replace
@@ -11,12 +11,9 @@ import numpy as np
 from aggfit.backends import Solver
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples, Kind
-from aggfit.choquet.learners.search.constrained import best_few_masses, best_masses
-from aggfit.choquet.learners.search.firm import keep_firm_comparisons
-from aggfit.choquet.learners.search.redundancy import independent_share
-from aggfit.choquet.learners.search.sampling.posterior import sample_posterior
-from aggfit.choquet.learners.search.scores import select_for_scores
-from aggfit.choquet.learners.search.summary import summarise
+from aggfit.choquet.learners.search.constrained import best_few_masses, best_masses, keep_firm_comparisons
+from aggfit.choquet.learners.search.posterior import independent_share, sample_posterior
+from aggfit.choquet.learners.search.stepwise import select_for_scores, summarise
 from aggfit.core.arrays import Floats, Members
 
 _CLEAR_GAIN = 3.0

@@ -7,9 +7,16 @@ import numpy as np
 
 from aggfit.choquet.capacity import gaps
 from aggfit.choquet.capacity.coalitions import sizes_of
+from aggfit.choquet.estimators.smooth import (
+    PEAKED_SEGMENTS,
+    SEGMENTS,
+    Cells,
+    Held,
+    Shape,
+    SmoothStep,
+    knots_near_quantiles,
+)
 from aggfit.choquet.estimators.training import Training
-from aggfit.choquet.estimators.utilities.shapes import PEAKED_SEGMENTS, SEGMENTS, Shape, knots_near_quantiles
-from aggfit.choquet.estimators.utilities.smooth import Cells, Held, SmoothStep
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.table import learn
 from aggfit.core.arrays import Floats

@@ -1,13 +1,14 @@
 """Many Choquet integrals from resampled data: their average, their doubts, and what to ask next."""
 
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
@@ -19,20 +20,24 @@ from aggfit.choquet.estimators.classifier import ChoquetClassifier, cumulative_l
 from aggfit.choquet.estimators.comparison import Estimator, require_estimator
 from aggfit.choquet.estimators.ranker import ChoquetRanker
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
-from aggfit.choquet.estimators.training import Sample, Training
-from aggfit.choquet.estimators.training.classes import ClassTable
-from aggfit.choquet.estimators.training.pairs import Pairs
+from aggfit.choquet.estimators.training import ClassTable, PairTable, Sample, Training
 from aggfit.choquet.learners.contract import Fit, Settings
-from aggfit.choquet.learners.table import LEARNERS
-from aggfit.choquet.model.outputs import Line, Output
-from aggfit.choquet.uncertainty.calibration import Calibration
-from aggfit.choquet.uncertainty.questions import Answered, most_informative
-from aggfit.choquet.uncertainty.resampling import fit_resampled
+from aggfit.choquet.learners.examples import Examples
+from aggfit.choquet.learners.table import LEARNERS, learn
 from aggfit.core.arrays import Floats, Integers, RandomStateLike, TableLike, VectorLike
-from aggfit.core.inputs import criteria_index, target_vector, weight_vector
-from aggfit.core.parameters import require_count, require_flag, require_fraction, seed_from
-from aggfit.core.threads import one_blas_thread
-from aggfit.evaluation.bootstrap import interval
+from aggfit.core.cost import one_blas_thread
+from aggfit.core.inputs import (
+    criteria_index,
+    require_count,
+    require_flag,
+    require_fraction,
+    seed_from,
+    target_vector,
+    weight_vector,
+)
+from aggfit.core.outputs import Line, Output
+from aggfit.core.progress import fit_each
+from aggfit.evaluation.bootstrap import Sources, interval
 from aggfit.evaluation.ranking import require_one_per_pair, share_in_order
 from aggfit.plots import plot_importances
 from aggfit.scaling.scaler import record_criteria
@@ -126,7 +131,9 @@ class ChoquetEnsemble(BaseEstimator):
         if not isinstance(ranker, ChoquetRanker):
             raise ValueError("fit_pairs needs ranker to be a ChoquetRanker. The others learn by fit(X, y).")
         settings = ranker._settings()
-        self._fit(ranker, Pairs(ranker._form(), better, worse, sample_weight, indifferent, groups), settings)
+        self._fit(
+            ranker, PairTable(ranker._form(), better, worse, sample_weight, indifferent, groups), settings
+        )
         return self
 
     def fit(self, X: TableLike, y: VectorLike, groups: VectorLike | None = None) -> Self:
@@ -484,3 +491,136 @@ class ChoquetEnsemble(BaseEstimator):
 
     def _gaps(self, first: Floats, second: Floats) -> Floats:
         return self._scores(first) - self._scores(second)
+
+
+# Fits to bootstrap samples.
+
+
+def fit_resampled(
+    examples: Examples, sources: Sources, C: float, settings: Settings, n_models: int, n_jobs: int | None
+) -> tuple[list[Fit], list[Integers]]:
+    """The fits, and how often each saw each source. All is drawn here, so `n_jobs` changes nothing."""
+    rng = np.random.default_rng(settings.seed)
+    samples = [(sources.draw(rng), int(rng.integers(2**32))) for _ in range(n_models)]
+    arguments = [
+        (examples, sources, times, C, replace(settings.quiet(), seed=seed)) for times, seed in samples
+    ]
+    fits = fit_each(_fit, arguments, "Resampling", settings.verbose, n_jobs)
+    return fits, [times for times, _ in samples]
+
+
+def _fit(examples: Examples, sources: Sources, times: Integers, C: float, settings: Settings) -> Fit:
+    weight = examples.weight * sources.repeats(times)
+    return learn(replace(examples, weight=weight), [C], settings)[0]
+
+
+# From the gaps that several models give a pair to the chance that its first member wins.
+
+# Both parameters are read off a grid, under weak log-normal priors that keep them finite on few answers.
+# The grid's steps are in the prior's standard deviations.
+_NOISE_STEPS = np.linspace(-3, 5, 81)
+_NOISE_MEDIAN = 0.2
+_NOISE_SPREAD = 1.5
+_DOUBT_STEPS = np.linspace(-3, 3, 21)
+_DOUBT_MEDIAN = 0.5
+_DOUBT_SPREAD = 0.5
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Log-odds of mean / √(noise² + (doubt · sd)²), from the mean and deviation of the models' gaps."""
+
+    noise: float
+    """How careless the answers are, as a gap."""
+    doubt: float
+    """How much the models' disagreement counts."""
+
+    @classmethod
+    def fit(cls, held_out: Floats, wins: Floats, weight: Floats, unit: float) -> Self:
+        """`held_out[pair, model]` is a gap, or NaN if the model saw the pair. `unit` is a typical gap.
+
+        `wins` is 1 where the first member won, and ½ for an indifference.
+        """
+        known = ~np.isnan(held_out).all(axis=1)
+        mean, sd = _moments(held_out[known])
+        wins = wins[known]
+        # Weights that sum to 1 mean shares, not that less than one answer was given.
+        weight = weight[known] / min(weight.mean() if len(weight) else 1, 1)
+        noises = unit * _NOISE_MEDIAN * np.exp(_NOISE_SPREAD * _NOISE_STEPS)
+        doubts = _DOUBT_MEDIAN * np.exp(_DOUBT_SPREAD * _DOUBT_STEPS)
+        costs = np.add.outer(_NOISE_STEPS**2, _DOUBT_STEPS**2) / 2
+        for cost, noise in zip(costs, noises, strict=True):
+            odds = mean / np.hypot(noise, np.outer(doubts, sd))
+            cost += (np.logaddexp(0, odds) - wins * odds) @ weight
+        row, column = np.unravel_index(costs.argmin(), costs.shape)
+        return cls(float(noises[row]), float(doubts[column]))
+
+    @property
+    def noise_sd(self) -> float:
+        """The standard deviation of the normal noise that acts most like this logistic noise."""
+        return 1.7 * self.noise
+
+    def probability(self, gaps: Floats) -> Floats:
+        mean, sd = _moments(gaps)
+        return expit(mean / np.hypot(self.noise, self.doubt * sd))
+
+
+def _moments(gaps: Floats) -> tuple[Floats, Floats]:
+    count = (~np.isnan(gaps)).sum(axis=1)
+    mean = np.nansum(gaps, axis=1) / count
+    return mean, np.sqrt(np.nansum((gaps - mean[:, None]) ** 2, axis=1) / np.maximum(count - 1, 1))
+
+
+# Which comparisons to ask for next.
+
+
+class Answered:
+    """The pairs whose answer is known: those whose two alternatives had different levels in one group."""
+
+    def __init__(self, X: Floats, group: Integers, level: Integers) -> None:
+        self._levels: dict[bytes, dict[int, set[int]]] = defaultdict(dict)
+        for row, label, rank in zip(X, group.tolist(), level.tolist(), strict=True):
+            self._levels[_key(row)].setdefault(label, set()).add(rank)
+
+    def open_pairs(self, first: Floats, second: Floats) -> Integers:
+        """The first occurrence of each pair that neither Pareto dominance nor an answer settles."""
+        places: dict[frozenset[bytes], int] = {}
+        for place in np.flatnonzero((first > second).any(axis=1) & (first < second).any(axis=1)):
+            one = _key(first[place])
+            other = _key(second[place])
+            if not self._settles(one, other):
+                places.setdefault(frozenset((one, other)), int(place))
+        return np.array(list(places.values()), dtype=np.intp)
+
+    def _settles(self, one: bytes, other: bytes) -> bool:
+        ones = self._levels.get(one, {})
+        others = self._levels.get(other, {})
+        return any(len(ones[group] | others[group]) > 1 for group in ones.keys() & others.keys())
+
+
+def most_informative(gaps: Floats, k: int) -> Integers:
+    """Up to k rows of `gaps[pair, model]`, which is in standard deviations of an answer's noise.
+
+    A pair is worth asking about if the models differ on it and it could go either way. After each
+    pick, the disagreement that its answer would remove no longer counts, so a batch is diverse.
+    """
+    mean = gaps.mean(axis=1)
+    deviations = (gaps - mean[:, None]) / np.sqrt(gaps.shape[1])
+    log_openness = -(mean**2) / (2 * (1 + (deviations**2).sum(axis=1)))
+    chosen = np.zeros(min(k, len(gaps)), dtype=np.intp)
+    for turn in range(len(chosen)):
+        variance = np.einsum("ij,ij->i", deviations, deviations)
+        # Where all models agree exactly, the closest call is still the best question.
+        worth = log_openness + np.log(np.log1p(variance) + 1e-9)
+        worth[chosen[:turn]] = -np.inf
+        pick = chosen[turn] = worth.argmax()
+        if variance[pick] > 0:
+            # The sign of a normal variable tells 2/π of its variance.
+            left = 1 - 2 / np.pi * variance[pick] / (1 + variance[pick])
+            direction = deviations[pick] / np.sqrt(variance[pick])
+            deviations -= (1 - np.sqrt(left)) * np.outer(deviations @ direction, direction)
+    return chosen
+
+
+def _key(row: Floats) -> bytes:
+    return (row + 0.0).tobytes()  # adding zero turns −0.0 into 0.0

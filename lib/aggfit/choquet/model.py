@@ -1,6 +1,6 @@
 """A Choquet integral, held as its non-zero terms."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from itertools import compress
@@ -14,10 +14,8 @@ import pandas as pd
 from aggfit.choquet.capacity import indices, monotonicity, vectors
 from aggfit.choquet.capacity.coalitions import MAX, MIN, is_maximum, signed
 from aggfit.choquet.capacity.gaps import fill_stably
-from aggfit.choquet.capacity.rewriting import merged, rewritten
 from aggfit.choquet.capacity.terms import TERMS, Terms
-from aggfit.choquet.model.outputs import Classes, Output, output_fields
-from aggfit.choquet.model.slopes import slope
+from aggfit.choquet.capacity.vectors import merged, rewritten
 from aggfit.core import display, saved
 from aggfit.core.arrays import Bools, Floats, Members, RowLike, TableLike, VectorLike
 from aggfit.core.display import Maximum
@@ -32,12 +30,16 @@ from aggfit.core.inputs import (
     label_at,
     one_or_many,
     refuse_cells,
+    require_choice,
+    require_criteria,
 )
-from aggfit.core.parameters import require_choice, require_criteria
+from aggfit.core.outputs import Classes, Line, Output, output_fields, output_from_fields
 from aggfit.scaling.curves import Curve, apply_curves, checked_curves, outside_unit_range
-from aggfit.scaling.fields import curves_fields, scaler_fields
+from aggfit.scaling.fields import curves_fields, curves_from_fields, scaler_fields, scaler_from_fields
 from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, require_no_shapes, scaled_matrix
 from aggfit.scaling.words import without_gap_codes
+
+__all__ = ["ChoquetModel", "Classes", "Coalition", "Line", "Maximum", "choquet_from_fields"]
 
 Coalition = tuple[Hashable, ...]
 Label = Coalition | Maximum
@@ -849,3 +851,82 @@ class ChoquetModel:
         if len(matrix) != 1:
             raise ValueError(f"{name} must be one alternative, but has {len(matrix)} rows.")
         return self.phi.columns(matrix, self.signs)[0] * self.coefficients
+
+
+# The slope of a score in one criterion, for trade-offs.
+#
+# The score is piecewise linear in each criterion, so a small step gives the slope itself, less rounding.
+# One step passes through curves, terms and gaps alike, and at a kink it gives the mean of the two sides.
+
+_STEP = 2.0**-20
+"""As a share of the values' size. It leaves a slope about nine digits."""
+_SHARE_OF_SEGMENT = 2.0**-10
+"""An outlier makes a curve's other segments narrow, and a step must stay well inside them."""
+_ROUNDING = 1e-13
+"""A change in the score below this share of its size is no change."""
+
+
+def slope(
+    score: Callable[[Floats], Floats], X: Floats, place: int, curve: Curve | None, *, in_unit_range: bool
+) -> Floats:
+    """Each row's ∂score/∂x in one column, or NaN at a gap. At an end of [0, 1] it is the inner slope."""
+    size = 1.0 if in_unit_range else np.nan_to_num(np.abs(X)).max(axis=1)
+    step = _STEP * np.where(size > 0, size, 1.0)
+    if curve is not None:
+        step = np.minimum(step, _SHARE_OF_SEGMENT * np.diff(curve.knots).min())
+    below = X.copy()
+    above = X.copy()
+    below[:, place] -= step
+    above[:, place] += step
+    if in_unit_range:
+        below = below.clip(0, 1)
+        above = above.clip(0, 1)
+
+    low = score(below)
+    high = score(above)
+    rise = np.where(np.abs(high - low) > _ROUNDING * np.abs(high), high - low, 0.0)
+    return rise / (above[:, place] - below[:, place])
+
+
+# Read the fields that `ChoquetModel.save` wrote. docs/files.md describes them.
+
+
+def choquet_from_fields(fields: saved.Fields) -> ChoquetModel:
+    """The model that a file holds."""
+    criteria = saved.criteria_of(fields)
+    saved.require_fields(fields, "scaler", "coalitions", "masses")
+    scaler = scaler_from_fields(fields["scaler"], criteria, fields["version"])
+    members = _members(fields["coalitions"], len(criteria))
+    masses = saved.as_numbers(fields["masses"], "masses", len(members))
+    if fields["version"] == 1:
+        return ChoquetModel.from_terms(members, masses, criteria, scaler)
+
+    if "max_masses" in fields or "max_coalitions" in fields:
+        saved.require_fields(fields, "max_coalitions", "max_masses")
+        maxima = signed(_members(fields["max_coalitions"], len(criteria)), MAX)
+        members = np.vstack([members, maxima])
+        masses = np.r_[masses, saved.as_numbers(fields["max_masses"], "max_masses", len(maxima))]
+    saved.require_fields(fields, "terms", "curves", "missing", "averages", "output")
+    averages = fields["averages"]
+    model = ChoquetModel.from_terms(
+        members,
+        masses,
+        criteria,
+        scaler,
+        curves=curves_from_fields(fields["curves"]),
+        terms=fields["terms"],
+        missing=fields["missing"],
+        averages=None if averages is None else saved.as_numbers(averages, "averages", len(criteria)),
+    )
+    return model.with_output(output_from_fields(fields["output"]))
+
+
+def _members(field: object, n_criteria: int) -> Members:
+    coalitions = saved.as_list(field, "coalitions")
+    members = np.zeros((len(coalitions), n_criteria), dtype=bool)
+    for row, places in zip(members, coalitions, strict=True):
+        in_range = isinstance(places, list) and all(type(i) is int and 0 <= i < len(row) for i in places)
+        saved.require(in_range and 0 < len(set(places)) == len(places), f"{places!r} is not a coalition")
+        row[places] = True
+    saved.require(len(set(map(frozenset, coalitions))) == len(coalitions), "a coalition appears twice")
+    return members

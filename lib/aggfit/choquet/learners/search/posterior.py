@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import expit
 
 from aggfit.choquet.capacity.coalitions import keys_of, signed
 from aggfit.choquet.capacity.terms import Products
 from aggfit.choquet.learners.examples import Examples, Kind
-from aggfit.choquet.learners.search.sampling.convergence import halves_agree
-from aggfit.choquet.learners.search.sampling.kernels import LEVELS
-from aggfit.choquet.learners.search.sampling.prior import MEAN, kind_laws, size_laws
-from aggfit.choquet.learners.search.sampling.sampler import run_chain
-from aggfit.choquet.learners.search.sampling.state import Answers, Laws
+from aggfit.choquet.learners.search.prior import MEAN, kind_laws, size_laws
+from aggfit.choquet.learners.search.sampler import LEVELS, Answers, Laws, run_chain
 from aggfit.core.arrays import Bools, Floats, Integers, Members
 
 DRAWS = 60
@@ -128,3 +126,76 @@ def _as_answers(examples: Examples) -> tuple[Answers, float, float]:
         products=isinstance(examples.terms, Products),
     )
     return answers, step * LEVELS / span, target_unit
+
+
+# Whether a chain has run long enough: its early draws must say what its late ones say.
+
+MAX_R_HAT = 1.3
+"""Split R̂ is near 1 if the halves differ no more than the draws within a half do."""
+HARMLESS = 0.02
+"""Halves whose mean scores differ by this share of the scores' variance rank alternatives almost alike."""
+
+
+def halves_agree(scores: Floats) -> bool:
+    """`scores[d, a]` is what draw d makes of alternative a, in the order of drawing.
+
+    Scores are compared, not masses, since overlapping coalitions can stand in for each other.
+    """
+    if not scores.any():
+        return True  # no draw found anything to say
+    if (scores == scores[0]).all():
+        return False  # the chain never moved
+
+    # Neither a draw's level nor its sharpness changes the order that it gives.
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    directions = np.divide(centred, lengths, out=np.zeros_like(centred), where=lengths > 0)
+
+    early, late = np.array_split(directions, 2)
+    apart = np.sum((early.mean(axis=0) - late.mean(axis=0)) ** 2)
+    within = (early.var(axis=0).sum() + late.var(axis=0).sum()) / 2
+    between = apart / 2
+    return bool(apart <= HARMLESS or within + between <= MAX_R_HAT**2 * within)
+
+
+# How many independent answers some comparisons are worth.
+#
+# Pairs that share an alternative share its noise. How much that matters depends on the table: of two noisy
+# classes a row is worth half an answer, and of a careful ranking several. So it is measured, as the *design
+# effect* of a weighted sum that is fitted to the pairs (the sandwich of Rao and Scott, 1981).
+
+_MOST_ANSWERS_PER_ALTERNATIVE = 3.0
+"""A fit that is nearly exact has too few misses to measure the effect by."""
+_WEIGHT_SPREAD = 3.0
+"""The prior's standard deviation of a weight, in log-odds per standard deviation of its criterion's gaps."""
+_NEWTON_STEPS = 8
+
+
+def independent_share(examples: Examples) -> float:
+    """The factor on each pair's weight. It is 1 if no two pairs share an alternative."""
+    distinct, which = np.unique(examples.alternatives, axis=0, return_inverse=True)
+    most = min(1.0, _MOST_ANSWERS_PER_ALTERNATIVE * len(distinct) / len(examples))
+    weight = examples.weight
+    pulls = _pulls(examples, most * weight)
+
+    by_alternative = np.zeros((len(distinct), examples.n))
+    np.add.at(by_alternative, which.ravel(), np.tile(weight[:, None] * pulls, (2, 1)))
+    squares = (pulls**2).sum(axis=1)
+    if_independent = weight @ squares
+    shared = (by_alternative**2).sum() - 2 * weight**2 @ squares  # the products of different pairs' pulls
+    return min(most, if_independent / (if_independent + shared)) if shared > 0 else most
+
+
+def _pulls(examples: Examples, weight: Floats) -> Floats:
+    """How each pair pulls on the weights of a logistic fit, in units of their standard errors."""
+    gaps = examples.first - examples.second
+    spread = np.sqrt(weight @ gaps**2 / weight.sum())
+    gaps = gaps / np.where(spread > 0, spread, 1)
+    wins = np.where(examples.two_sided, 0.5, 1.0)
+    prior = np.eye(examples.n) / _WEIGHT_SPREAD**2
+    w = np.zeros(examples.n)
+    for _ in range(_NEWTON_STEPS):
+        chance = expit(gaps @ w)
+        hessian = (gaps.T * weight * chance * (1 - chance)) @ gaps + prior
+        w += np.linalg.solve(hessian, (weight * (wins - chance)) @ gaps - prior @ w)
+    return (wins - chance)[:, None] * np.linalg.solve(np.linalg.cholesky(hessian), gaps.T).T

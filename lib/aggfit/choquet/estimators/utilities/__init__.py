@@ -1,1 +1,0 @@
-"""Learn what the cells are worth: each criterion's curve, and the values of gaps. Start at alternation.py."""

@@ -1,1 +1,0 @@
-"""One ridge step, (P_k), solved fast. Start at step.py."""

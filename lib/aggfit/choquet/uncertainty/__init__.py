@@ -1,1 +1,0 @@
-"""Many models from resampled data: how sure a formula is, and what to ask next."""
