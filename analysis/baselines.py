@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetRanker
-from aggfit.core.arrays import Floats
+from aggfit.core import Floats
 from aggfit.papers import beliakov
 from analysis.beliakov import missing
 from analysis.beliakov.data import GAPS

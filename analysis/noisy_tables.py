@@ -16,10 +16,9 @@ from sklearn.model_selection import train_test_split
 from vega_datasets import local_data
 
 from aggfit import ChoquetRanker, CriteriaScaler
-from aggfit.choquet.diagnostics import CriteriaWarning
-from aggfit.core.arrays import Floats
-from aggfit.evaluation.heldout import misordered
-from aggfit.evaluation.ranking import Ranking
+from aggfit.choquet import CriteriaWarning
+from aggfit.core import Floats
+from aggfit.evaluation import Ranking, misordered
 from analysis import ROOT
 from analysis.reporting import tables
 

@@ -143,8 +143,7 @@ class Study:
         if not self._replaced:
             return None
         control = copy(self)
-        control._settings = self._settings | self._replaced
-        control._replaced = {}
+        control._settings, control._replaced = self._settings | self._replaced, {}  # noqa: SLF001
         control.settings = SimpleNamespace(**control.pick(*self._settings))
         control.output = self.output / "unchanged"
         return control

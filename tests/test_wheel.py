@@ -24,7 +24,12 @@ def wheel(tmp_path_factory):
 
 def test_holds_the_library_and_the_command_and_nothing_else(wheel):
     pages = [path for kind in ("html", "css", "js") for path in ROOT.glob(f"cli/aggfit_cli/output/*.{kind}")]
-    sources = [*ROOT.glob("lib/aggfit/**/*.py"), *ROOT.glob("cli/aggfit_cli/**/*.py"), *pages]
+    sources = [
+        *ROOT.glob("lib/aggfit/**/*.py"),
+        *ROOT.glob("lib/aggfit/**/*.pyi"),
+        *ROOT.glob("cli/aggfit_cli/**/*.py"),
+        *pages,
+    ]
     library = {"/".join(path.relative_to(ROOT).parts[1:]) for path in sources}
     assert {name for name in wheel if ".dist-info/" not in name} == library | {"aggfit/py.typed"}
 

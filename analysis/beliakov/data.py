@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aggfit.core.arrays import Floats
+from aggfit.core import Floats
 from analysis.harness.settings import require_known
 
 GAPS = ("unrecorded", "inapplicable")

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aggfit.means.fitting import Bilevel
+from aggfit.means import Bilevel
 from analysis.beliakov.missing import LABELS
 from analysis.reporting.claims import interval
 from analysis.reporting.figures import MARKERS

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 from aggfit import StableMean, is_stable
-from aggfit.core.arrays import Floats
+from aggfit.core import Floats
 from analysis.reporting.claims import Claim, fact
 
 TABLE_1 = pd.DataFrame(

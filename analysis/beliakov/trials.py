@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from aggfit import StableMean
 from aggfit.backends import Solver
-from aggfit.core.arrays import Floats
-from aggfit.means.deviation import best_weights
-from aggfit.means.fitting import Bilevel
-from aggfit.means.model import StableMean
-from aggfit.means.objective import MeanProblem, Weights
+from aggfit.core import Floats
+from aggfit.means import Bilevel, MeanProblem, Weights, best_weights
 from aggfit.papers import beliakov
 from analysis.beliakov.data import Data, simulate
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aggfit.choquet.model import ChoquetModel
+from aggfit import ChoquetModel
 
 
 def largest_violation(model: ChoquetModel) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from aggfit.choquet.capacity.transforms import mobius
+from aggfit.choquet import mobius
 from analysis.benchmarks import peer_fits, workloads
 from analysis.benchmarks.environments import NotInstalled, Package
 from analysis.harness.capped import run_capped

@@ -15,12 +15,9 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from aggfit.choquet.estimators.classifier import ChoquetClassifier
-from aggfit.choquet.estimators.ranker import ChoquetRanker
-from aggfit.choquet.estimators.regressor import ChoquetRegressor
-from aggfit.core.arrays import Floats
-from aggfit.evaluation.ranking import share_in_order
-from aggfit.means.regressor import StableMeanRegressor
+from aggfit import ChoquetClassifier, ChoquetRanker, ChoquetRegressor, StableMeanRegressor
+from aggfit.core import Floats
+from aggfit.evaluation import share_in_order
 from aggfit.papers import herin
 from analysis import ROOT
 from analysis.benchmarks.checks import largest_violation

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aggfit.choquet.model import ChoquetModel
-from aggfit.evaluation.ranking import Ranking
-from aggfit.scaling.scaler import CriteriaScaler
+from aggfit import ChoquetModel, CriteriaScaler
+from aggfit.evaluation import Ranking
 from analysis import ROOT
 from analysis.harness.settings import load
 from analysis.herin.data import Pairs, Simulation, answer, random_pairs, simulate

@@ -14,10 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.base import clone
 
 from aggfit import ChoquetEnsemble, ChoquetModel, ChoquetRanker, CriteriaScaler, read_table
-from aggfit.choquet.diagnostics import CriteriaWarning
-from aggfit.choquet.estimators.ensemble import Answered
-from aggfit.core.arrays import Integers
-from aggfit.core.inputs import suggestion
+from aggfit.choquet import Answered, CriteriaWarning
+from aggfit.core import Integers, suggestion
 from analysis import ROOT
 
 TIE = 0.05

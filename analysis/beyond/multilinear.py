@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from IPython.display import Markdown
 
-from aggfit.choquet.estimators.ranker import ChoquetRanker
-from aggfit.choquet.model import ChoquetModel
+from aggfit import ChoquetModel, ChoquetRanker
 from analysis.harness.parameters import given, parameter_parser
 from analysis.herin import protocol, scaling
 from analysis.herin.data import Simulation, answer, random_pairs, simulate

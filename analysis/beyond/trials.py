@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from aggfit.choquet.estimators.ensemble import ChoquetEnsemble
-from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit import ChoquetEnsemble, ChoquetRanker
 from analysis.beyond.cases import car_pairs, car_path, simulate_case
 from analysis.harness.capped import run_capped
 from analysis.harness.stopwatch import timed

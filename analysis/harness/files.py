@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from aggfit.core import replacing
 from analysis.harness import CACHE
 
 
@@ -12,8 +13,6 @@ def write(path: Path, content: str | bytes) -> None:
     """Replace the file in one step, unless it already has this content."""
     data = content.encode() if isinstance(content, str) else content
     if not path.is_file() or path.read_bytes() != data:
-        from aggfit.core.atomic import replacing  # importing aggfit takes seconds
-
         with replacing(path) as scratch:
             scratch.write_bytes(data)
 

@@ -143,6 +143,8 @@ def _main(root: str) -> None:
         for found in pkgutil.walk_packages(getattr(import_module(package), "__path__", []), f"{package}."):
             import_module(found.name)
     ours = [name for name in computing_files(root) if name in sys.modules and ".harness" not in name]
+    # A package that loads its names on demand holds only those that were used so far.
+    ours = [name for name in ours if not hasattr(sys.modules[name], "__getattr__")]
     print("\n" + json.dumps({name: _describe(sys.modules[name]) for name in ours}))
 
 

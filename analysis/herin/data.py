@@ -6,8 +6,8 @@ from math import comb
 
 import numpy as np
 
-from aggfit.choquet.model import ChoquetModel
-from aggfit.core.arrays import Bools, Floats
+from aggfit import ChoquetModel
+from aggfit.core import Bools, Floats
 from analysis.herin.projection import nearest_capacity
 
 Pairs = tuple[Floats, Floats]

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from aggfit import ChoquetModel
 from aggfit.backends import Program, Solver
-from aggfit.choquet.model import ChoquetModel
 from analysis.reporting.claims import SLIP, Claim, fact
 
 CRITERIA = [1, 2, 3, 4]

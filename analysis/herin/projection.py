@@ -9,10 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from aggfit.backends import Program, Solver
-from aggfit.choquet.capacity.coalitions import masks_of, members_of
-from aggfit.choquet.capacity.transforms import superset_sum
-from aggfit.core.arrays import Bools, Floats, Integers, Members
-from aggfit.core.cost import require_memory
+from aggfit.choquet import masks_of, members_of, superset_sum
+from aggfit.core import Bools, Floats, Integers, Members, require_memory
 
 Cut = tuple[int, int]
 """A coalition A and a criterion i in it, for the row v(A) − v(A∖i) ≥ 0."""

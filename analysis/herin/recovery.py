@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aggfit.choquet.model import ChoquetModel
-from aggfit.core.arrays import Bools
+from aggfit import ChoquetModel
+from aggfit.core import Bools
 from analysis.harness.runner import Task, grid
 from analysis.herin import protocol
 from analysis.herin.protocol import LABELS, PENALTIES, WORDING, by_size, column, fewer_terms

@@ -14,11 +14,8 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from aggfit import ChoquetModel
-from aggfit.choquet.diagnostics import NothingLearnedWarning
-from aggfit.choquet.estimators.selection import Fold, Grid, choose_C, example_folds
-from aggfit.choquet.learners.contract import Fit, Settings
-from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Floats
+from aggfit.choquet import Examples, Fit, Fold, Grid, NothingLearnedWarning, Settings, choose_C, example_folds
+from aggfit.core import Floats
 from aggfit.papers import herin
 from analysis.harness.capped import run_capped
 from analysis.harness.settings import require_known

@@ -16,10 +16,9 @@ from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.pipeline import make_pipeline
 
 from aggfit import ChoquetClassifier, ChoquetRanker, CriteriaScaler, compare_with_weighted_sum
-from aggfit.choquet.diagnostics import CriteriaWarning
-from aggfit.evaluation.heldout import misordered
-from aggfit.evaluation.ranking import Ranking
-from aggfit.scaling.scaler import quiet_about_range
+from aggfit.choquet import CriteriaWarning
+from aggfit.evaluation import Ranking, misordered
+from aggfit.scaling import quiet_about_range
 from analysis.judgements import data
 
 Row = dict[str, float]

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from aggfit.tables.writer import as_latex
+from aggfit.tables import as_latex
 
 # No space just inside the dollars and no digit after, so that "$5 or $6" stays text.
 _FORMULA = re.compile(r"(\$(?!\s)[^$]+(?<![\s\\])\$(?!\d))")

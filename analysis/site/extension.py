@@ -20,7 +20,7 @@ from analysis.reporting import layout, overview
 from analysis.site.pages import GALLERY
 
 # On a git host, a link to one of these leads to the nearest thing to a page that only the site has.
-_PAGES = {"README.md": "index", "lib/aggfit/__init__.py": "reference", "figures": GALLERY}
+_PAGES = {"README.md": "index", "lib/aggfit/__init__.pyi": "reference", "figures": GALLERY}
 _DOWNLOADS = {".csv", ".jpg", ".json", ".pdf", ".png", ".svg", ".tex", ".xlsx"}
 # Holds the browser to the folder, whatever a notebook's output asks for.
 _OFFLINE = (

@@ -48,6 +48,8 @@ def write_pages(root: Path, sources: Path) -> None:
     for folder in ("docs", "figures", "notebooks"):
         if (root / folder).is_dir():
             shutil.copytree(root / folder, sources / folder, ignore=hidden)
+    for path in root.glob("CHANGELOG.md"):
+        shutil.copy(path, sources)
     pages = {**_gallery(sources), **_reference()}
     for path in [*sources.glob("docs/**/*.md"), *sources.glob("figures/claims.md")]:
         pages[path.relative_to(sources).as_posix()] = _with_tables(path)
@@ -76,7 +78,11 @@ def _in_words(name: str) -> str:
 
 
 def _menu(sources: Path, readme: str) -> Iterator[str]:
-    front = {REPORT: "Replication report", "figures/claims.md": "Claims and verdicts"}
+    front = {
+        REPORT: "Replication report",
+        "figures/claims.md": "Claims and verdicts",
+        "CHANGELOG.md": "Changes",
+    }
     entries = [f"{label} <{name}>" for name, label in front.items() if (sources / name).exists()]
     yield _toctree(["Overview <self>", *entries, GALLERY, "reference"])
 

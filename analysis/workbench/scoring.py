@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aggfit.core.arrays import Floats
+from aggfit.core import Floats
 
 
 def scorer(learned: Any) -> Callable[[Floats], Floats]:

@@ -14,7 +14,7 @@ from IPython.display import Markdown
 from matplotlib.figure import Figure
 
 from aggfit.plots import plain
-from aggfit.tables.writer import spreadsheet_csv
+from aggfit.tables import spreadsheet_csv
 from analysis.beliakov import missing
 from analysis.harness.files import write
 from analysis.herin import protocol

@@ -8,9 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from aggfit.choquet.estimators.selection import choose_C, example_folds
-from aggfit.choquet.learners.examples import Examples
-from aggfit.core.arrays import Floats
+from aggfit.choquet import Examples, choose_C, example_folds
+from aggfit.core import Floats
 from analysis.workbench.scoring import scorer
 
 trial_seed = ContextVar("trial_seed", default=0)

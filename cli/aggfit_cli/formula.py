@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean
-from aggfit.core.outputs import Classes, Line
-from aggfit.scaling.scaler import quiet_about_range
+from aggfit.core import Classes, Line
+from aggfit.scaling import quiet_about_range
 
 TIE_DECIMALS = 12
 """Scores that differ only past this are equal."""

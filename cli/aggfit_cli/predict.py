@@ -6,10 +6,9 @@ from pathlib import Path
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from aggfit.core.atomic import write_text
-from aggfit.scaling.scaler import FAR
-from aggfit.tables.cells import is_missing, parse_number
-from aggfit.tables.writer import spreadsheet_csv
+from aggfit.core import write_text
+from aggfit.scaling import FAR
+from aggfit.tables import is_missing, parse_number, spreadsheet_csv
 from aggfit_cli.advice import in_rows, some
 from aggfit_cli.formula import shares
 from aggfit_cli.output import tables

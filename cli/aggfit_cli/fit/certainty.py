@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean
-from aggfit.evaluation.bootstrap import MIN_GROUPS, Sources, interval
-from aggfit.scaling.scaler import quiet_about_range
+from aggfit.evaluation import MIN_GROUPS, Sources, interval
+from aggfit.scaling import quiet_about_range
 from aggfit_cli.fit.influence import influence, utilities
 from aggfit_cli.fit.models import Fitted, Recipe, fit
 from aggfit_cli.fit.work import Work

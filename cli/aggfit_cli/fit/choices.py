@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq, minimize
 
-from aggfit.evaluation.heldout import HeldOut
+from aggfit.evaluation import HeldOut
 from aggfit_cli.advice import Choice, Doubt, flag
 from aggfit_cli.formula import probabilities, shares
 from aggfit_cli.plan import Plan

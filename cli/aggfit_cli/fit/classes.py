@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel
-from aggfit.scaling.words import spelling
+from aggfit.scaling import spelling
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.formula import TIE_DECIMALS, Formula
 from aggfit_cli.plan import Plan

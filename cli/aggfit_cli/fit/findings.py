@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from aggfit.choquet.estimators.comparison import gains
-from aggfit.evaluation.heldout import Errors, HeldOut
+from aggfit.choquet import gains
+from aggfit.evaluation import Errors, HeldOut
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.fit import certainty
 from aggfit_cli.fit.choices import ChoiceCalibration, calibrate, missed_shares

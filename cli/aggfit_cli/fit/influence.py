@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean
-from aggfit.core.arrays import Bools, Floats, Integers
-from aggfit.core.compiled import compiled
-from aggfit.means.generators import as_generator, weighted_terms
-from aggfit.means.objective import row_weights
-from aggfit.scaling.scaler import quiet_about_range
+from aggfit.core import Bools, Floats, Integers, compiled
+from aggfit.means import as_generator, row_weights, weighted_terms
+from aggfit.scaling import quiet_about_range
 from aggfit_cli.formula import Formula
 from aggfit_cli.spreadsheet.criteria import Model, power_of, tiers_of
 

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, Interaction
-from aggfit.choquet.estimators.comparison import Comparison, judge
-from aggfit.choquet.learners.table import LEARNERS
-from aggfit.core.inputs import weight_vector
-from aggfit.evaluation.heldout import N_FOLDS, HeldOut, TableFolds
-from aggfit.evaluation.ranking import Ranking, group_codes
-from aggfit.means.generators import as_generator
+from aggfit.choquet import LEARNERS, Comparison, judge
+from aggfit.core import weight_vector
+from aggfit.evaluation import N_FOLDS, HeldOut, Ranking, TableFolds, group_codes
+from aggfit.means import as_generator
 from aggfit_cli.advice import Choice, Doubt, flag
 from aggfit_cli.fit.choices import foresees_better
 from aggfit_cli.fit.models import Recipe, fit

@@ -6,9 +6,8 @@ from scipy.optimize import nnls
 from sklearn.base import clone
 
 from aggfit import CriteriaScaler, StableMean, StableMeanRegressor
-from aggfit.choquet.model import Line
-from aggfit.core.inputs import weight_vector
-from aggfit.means.generators import as_generator
+from aggfit.core import Line, weight_vector
+from aggfit.means import as_generator
 from aggfit_cli.plan import Plan
 from aggfit_cli.plan.criteria import stated_ends
 from aggfit_cli.plan.weights import row_weights

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from aggfit.core.cost import CostWarning
+from aggfit.core import CostWarning
 from aggfit_cli.advice import flag
 
 _AS_FLAGS = {

@@ -8,11 +8,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from aggfit import ChoquetClassifier, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
-from aggfit.choquet.constraints.expert import Statement
-from aggfit.choquet.estimators.base import ChoquetEstimator
-from aggfit.core.inputs import weight_vector
-from aggfit.core.outputs import Classes, Line
-from aggfit.scaling.curves import Curve
+from aggfit.choquet import ChoquetEstimator, Statement
+from aggfit.core import Classes, Line, weight_vector
+from aggfit.scaling import Curve
 from aggfit_cli.fit.mean import fit_mean
 from aggfit_cli.fit.messages import in_the_commands_words
 from aggfit_cli.formula import Formula

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from aggfit import ChoquetModel
-from aggfit.evaluation.bootstrap import interval
+from aggfit.evaluation import interval
 from aggfit_cli.fit.certainty import LEVEL
 from aggfit_cli.fit.models import Fitted
 

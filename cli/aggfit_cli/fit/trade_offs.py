@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean
-from aggfit.evaluation.bootstrap import interval
-from aggfit.scaling.scaler import quiet_about_range
+from aggfit.evaluation import interval
+from aggfit.scaling import quiet_about_range
 from aggfit_cli.fit.certainty import LEVEL
 from aggfit_cli.formula import Formula
 from aggfit_cli.plan import Plan

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit import StableMean
-from aggfit.scaling.words import spelling
+from aggfit.scaling import spelling
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.output.saved import Saved
 from aggfit_cli.plan import Plan

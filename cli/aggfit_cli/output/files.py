@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from aggfit.core.atomic import write_text
-from aggfit.tables.writer import latex_table, spreadsheet_csv
+from aggfit.core import write_text
+from aggfit.tables import latex_table, spreadsheet_csv
 from aggfit_cli.fit.choices import ChoiceCalibration
 from aggfit_cli.fit.classes import bands
 from aggfit_cli.fit.findings import Findings

@@ -13,7 +13,7 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from aggfit.core.atomic import write_text
+from aggfit.core import write_text
 
 _STAGE = ".aggfit-writing"
 _UNDER_WAY = "moving.json"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from aggfit.scaling.scaler import quiet_about_range
+from aggfit.scaling import quiet_about_range
 from aggfit_cli.advice import Doubt
 from aggfit_cli.fit import certainty
 from aggfit_cli.fit.findings import Findings

@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 
 from aggfit import ChoquetModel, StableMean, load
-from aggfit.choquet.model import Line
-from aggfit.core.saved import as_number, damaged, require
-from aggfit.scaling.words import spelling
-from aggfit.tables.cells import MISSING
+from aggfit.core import Line, as_number, damaged, require
+from aggfit.scaling import spelling
+from aggfit.tables import MISSING
 from aggfit_cli.formula import Formula
 from aggfit_cli.output.folder import require_whole
 from aggfit_cli.plan import Plan, cells

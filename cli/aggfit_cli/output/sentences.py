@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aggfit.evaluation.heldout import HeldOut
-from aggfit.scaling.words import spelling
+from aggfit.evaluation import HeldOut
+from aggfit.scaling import spelling
 from aggfit_cli.advice import Doubt
 from aggfit_cli.fit.classes import cut_offs_in_words
 from aggfit_cli.fit.findings import Findings

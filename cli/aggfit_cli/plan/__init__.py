@@ -7,9 +7,8 @@ from pathlib import Path
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from aggfit.choquet.constraints.expert import Statement
-from aggfit.choquet.estimators.training import is_squeezed
-from aggfit.evaluation.heldout import N_FOLDS
+from aggfit.choquet import Statement, is_squeezed
+from aggfit.evaluation import N_FOLDS
 from aggfit_cli.advice import Choice, Doubt, flag, in_rows
 from aggfit_cli.plan import cells
 from aggfit_cli.plan.constraints import read_constraints

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from aggfit.scaling.words import spelling
+from aggfit.scaling import spelling
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.plan.layouts import Questions
 from aggfit_cli.plan.source import find_column

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from aggfit import Importance, Interaction
-from aggfit.choquet.constraints.expert import Statement, checked_constraints
+from aggfit.choquet import Statement, checked_constraints
 from aggfit_cli.plan.source import require_column
 from aggfit_cli.settings import TABLES, CommandSettings, require_known
 

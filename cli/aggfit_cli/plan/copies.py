@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from aggfit.evaluation.heldout import N_FOLDS, has_many_groups
+from aggfit.evaluation import N_FOLDS, has_many_groups
 
 _SMALL_DESIGN = 30
 """With fewer different profiles than this, a model may need all of them to learn from."""

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit import CriteriaScaler
-from aggfit.scaling.words import spelling
+from aggfit.scaling import spelling
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.plan.effects import CLEAR, Effects
 from aggfit_cli.plan.target import is_named_like_a_rank, places

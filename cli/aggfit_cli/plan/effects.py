@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import approx_fprime, minimize
 
-from aggfit.choquet.estimators.smooth import WORD_EFFECT, ClassLoss, Loss, PairLoss, ScoreLoss
-from aggfit.choquet.estimators.training import ANSWERS_PER_ROW
-from aggfit.core.arrays import Floats
-from aggfit.core.inputs import weight_vector
-from aggfit.evaluation.ranking import Ranking
+from aggfit.choquet import ANSWERS_PER_ROW, WORD_EFFECT, ClassLoss, Loss, PairLoss, ScoreLoss
+from aggfit.core import Floats, weight_vector
+from aggfit.evaluation import Ranking
 from aggfit_cli.plan.cells import far_values
 from aggfit_cli.plan.target import is_whole
 from aggfit_cli.plan.weights import row_weights

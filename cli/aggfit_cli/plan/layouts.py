@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from aggfit.scaling.words import sorted_words
+from aggfit.scaling import sorted_words
 from aggfit_cli.plan.words import folded
 
 _SPELLINGS = (

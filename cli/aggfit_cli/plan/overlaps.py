@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from aggfit.core.arrays import Floats
+from aggfit.core import Floats
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.plan.criteria import Criterion
 from aggfit_cli.plan.effects import CLEAR, Effects

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from aggfit import read_table
-from aggfit.core.inputs import suggestion
+from aggfit.core import suggestion
 from aggfit_cli.advice import Choice, Doubt, in_flags
 from aggfit_cli.plan.words import folded
 from aggfit_cli.settings import (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from aggfit.scaling.words import spelling
+from aggfit.scaling import spelling
 from aggfit_cli.advice import Choice, Doubt, flag
 from aggfit_cli.plan.words import known_order, respelled, standard_scale
 from aggfit_cli.settings import CommandSettings

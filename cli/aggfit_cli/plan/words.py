@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from aggfit.scaling.words import spelling
+from aggfit.scaling import spelling
 
 # Least first. A slash joins the usual names of one step. A column takes the first scale with all its words.
 _SCALES = (

@@ -7,10 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from aggfit import ChoquetModel, StableMean
-from aggfit.core.arrays import Bools, Floats
-from aggfit.core.display import criterion_name
-from aggfit.means.generators import NAMED_POWERS
-from aggfit.scaling.curves import Curve
+from aggfit.core import Bools, Floats, criterion_name
+from aggfit.means import NAMED_POWERS
+from aggfit.scaling import Curve
 
 Model = ChoquetModel | StableMean
 Spellings = Mapping[Any, Mapping[Any, str | None]]

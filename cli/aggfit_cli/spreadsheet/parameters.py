@@ -8,9 +8,8 @@ from openpyxl import Workbook
 from openpyxl.utils import get_column_letter
 
 from aggfit import ChoquetModel, StableMean
-from aggfit.choquet.model import Classes, Line
-from aggfit.core.display import Maximum, term_name
-from aggfit.scaling.words import spelling
+from aggfit.core import Classes, Line, Maximum, term_name
+from aggfit.scaling import spelling
 from aggfit_cli.spreadsheet.cells import CellFormula, Content, put, tidied
 from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, power_of, tiers_of
 

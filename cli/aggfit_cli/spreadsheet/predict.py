@@ -12,7 +12,7 @@ from openpyxl.worksheet.table import Table, TableColumn
 from openpyxl.worksheet.worksheet import Worksheet
 
 from aggfit import StableMean
-from aggfit.scaling.words import spelling
+from aggfit.scaling import spelling
 from aggfit_cli.spreadsheet import scores
 from aggfit_cli.spreadsheet.cells import CellFormula, Content, put
 from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from aggfit import StableMean
-from aggfit.scaling.curves import UNIT_ROUNDING
-from aggfit.scaling.scaler import FAR
+from aggfit.scaling import FAR, UNIT_ROUNDING
 from aggfit_cli.spreadsheet.cells import tidied
 from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, power_of
 from aggfit_cli.spreadsheet.parameters import Parameters, SheetTable

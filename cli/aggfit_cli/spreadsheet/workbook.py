@@ -6,9 +6,7 @@ import pandas as pd
 from openpyxl import Workbook
 
 from aggfit import ChoquetModel
-from aggfit.choquet.model import Line
-from aggfit.core.atomic import replacing
-from aggfit.core.inputs import criteria_table
+from aggfit.core import Line, criteria_table, replacing
 from aggfit_cli.spreadsheet.cells import add_styles
 from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, Spellings, criteria_of
 from aggfit_cli.spreadsheet.parameters import Parameters, classes_of

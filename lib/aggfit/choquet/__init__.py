@@ -1,1 +1,5 @@
 """Choquet integrals: the model, its learning algorithms and its estimators."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # see __init__.pyi

@@ -1,1 +1,5 @@
 """Folds, held-out errors, and the bootstrap. Knows no model."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # see __init__.pyi

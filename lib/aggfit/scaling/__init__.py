@@ -1,5 +1,5 @@
 """Put criteria on the common scale that an aggregation function needs."""
 
-from aggfit.scaling.scaler import CriteriaScaler, OutOfRangeWarning
+import lazy_loader
 
-__all__ = ["CriteriaScaler", "OutOfRangeWarning"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # see __init__.pyi

@@ -1,5 +1,5 @@
 """Read a table as people save it."""
 
-from aggfit.tables.reader import read_table
+import lazy_loader
 
-__all__ = ["read_table"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)  # see __init__.pyi

@@ -1,0 +1,24 @@
+# The public names. Each is loaded when it is first used.
+from . import backends as backends
+from . import choquet as choquet
+from . import core as core
+from . import evaluation as evaluation
+from . import means as means
+from . import papers as papers
+from . import plots as plots
+from . import scaling as scaling
+from . import tables as tables
+from .choquet.constraints.expert import Importance as Importance
+from .choquet.constraints.expert import Interaction as Interaction
+from .choquet.estimators.classifier import ChoquetClassifier as ChoquetClassifier
+from .choquet.estimators.comparison import compare_with_weighted_sum as compare_with_weighted_sum
+from .choquet.estimators.ensemble import ChoquetEnsemble as ChoquetEnsemble
+from .choquet.estimators.ranker import ChoquetRanker as ChoquetRanker
+from .choquet.estimators.regressor import ChoquetRegressor as ChoquetRegressor
+from .choquet.model import ChoquetModel as ChoquetModel
+from .means.model import StableMean as StableMean
+from .means.regressor import StableMeanRegressor as StableMeanRegressor
+from .means.stability import is_stable as is_stable
+from .scaling.scaler import CriteriaScaler as CriteriaScaler
+from .storage import load as load
+from .tables.reader import read_table as read_table

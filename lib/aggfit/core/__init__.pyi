@@ -1,0 +1,22 @@
+# The public names. Each is loaded when it is first used.
+from . import cost as cost
+from .arrays import Bools as Bools
+from .arrays import Floats as Floats
+from .arrays import Integers as Integers
+from .arrays import Members as Members
+from .atomic import replacing as replacing
+from .atomic import write_text as write_text
+from .compiled import compiled as compiled
+from .cost import CostWarning as CostWarning
+from .cost import require_memory as require_memory
+from .display import Maximum as Maximum
+from .display import criterion_name as criterion_name
+from .display import term_name as term_name
+from .inputs import criteria_table as criteria_table
+from .inputs import suggestion as suggestion
+from .inputs import weight_vector as weight_vector
+from .outputs import Classes as Classes
+from .outputs import Line as Line
+from .saved import as_number as as_number
+from .saved import damaged as damaged
+from .saved import require as require
