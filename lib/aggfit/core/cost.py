@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, for the controller to find)
@@ -46,6 +47,7 @@ def require_memory(n_bytes: int, purpose: str, advice: str) -> None:
         warnings.warn(f"{purpose} needs {amounts} of memory. {advice}", CostWarning, stacklevel=2)
 
 
+@cache
 def _memory_limit() -> int:
     limit = _ASSUMED_BYTES
     with suppress(AttributeError, ValueError, OSError):

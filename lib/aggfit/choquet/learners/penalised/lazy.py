@@ -15,7 +15,7 @@ from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised.l1 import RestrictedDual
 from aggfit.choquet.learners.penalised.problem import Design, Problem
-from aggfit.choquet.learners.penalised.ridge import GramCache, Steps
+from aggfit.choquet.learners.penalised.ridge import FirstStep, Steps
 from aggfit.core.arrays import Floats
 
 _TABLES = 8
@@ -28,8 +28,8 @@ class LazyMatrix:
     """P diag(d), or its transpose."""
 
     design: Design
-    unweighted: GramCache
-    """The kernel of the first ridge step, which is the same for every C."""
+    first_steps: dict[bool, FirstStep]
+    """By whether they are monotone."""
     lassos: dict[str, RestrictedDual]
     """By backend, the last (P_L1). Its columns and its basis start the next."""
     d: Floats | None = None
@@ -42,7 +42,7 @@ class LazyMatrix:
     def of(cls, better: Floats, worse: Floats) -> Self:
         n = better.shape[1]
         require_tables(n, _TABLES)
-        return cls(Design(better, worse, MINIMA, Coalitions(n)), GramCache(), {})
+        return cls(Design(better, worse, MINIMA, Coalitions(n)), {}, {})
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -84,7 +84,7 @@ class LazyMatrix:
         if monotone and self.design.coalitions.n > MAX_CRITERIA_FOR_CUTS:
             raise ValueError(f"(P_k^C) takes {MAX_CRITERIA_FOR_CUTS} criteria at most. Use ChoquetRanker.")
         problem = Problem.of(self._examples(), Settings(backend=backend, monotone=monotone), ridge=True)
-        return Steps(problem, C, self.unweighted).solve_for
+        return Steps(problem, C, self.first_steps.setdefault(monotone, FirstStep())).solve_for
 
     def lasso(self, C: float, backend: str) -> Floats:
         problem = Problem.of(self._examples(), Settings(backend=backend), ridge=False)

@@ -17,7 +17,7 @@ from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised.problem import Problem, count_candidates
-from aggfit.choquet.learners.penalised.ridge import GramCache, Steps, is_worth_listing
+from aggfit.choquet.learners.penalised.ridge import FirstStep, Steps, is_worth_listing
 from aggfit.core.arrays import Floats
 from aggfit.core.compiled import compiled
 from aggfit.core.progress import progress
@@ -28,16 +28,16 @@ _TABLES_OF_A_DENSE_MODEL = 8
 def reweighted_l2(examples: Examples, Cs: list[float], settings: Settings) -> list[Fit]:
     """Algorithm 1 at each C. A mass that reaches zero never returns, so every C starts afresh."""
     problem = Problem.of(examples, settings, ridge=True)
-    unweighted = GramCache()
-    return [_reweight(Steps(problem, C, unweighted), settings) for C in Cs]
+    first = FirstStep()
+    return [_reweight(Steps(problem, C, first), settings) for C in Cs]
 
 
 def l2(examples: Examples, Cs: list[float], settings: Settings) -> list[Fit]:
     """(P_L2): minimise C Σ ε + ½ ‖m‖². It is the first step of Algorithm 1."""
     problem = Problem.of(examples, settings, ridge=True, more_tables=_TABLES_OF_A_DENSE_MODEL)
-    unweighted = GramCache()
+    first = FirstStep()
     once = replace(settings, max_iter=1)
-    return [replace(_reweight(Steps(problem, C, unweighted), once), converged=True) for C in Cs]
+    return [replace(_reweight(Steps(problem, C, first), once), converged=True) for C in Cs]
 
 
 def _reweight(steps: Steps, settings: Settings) -> Fit:

@@ -5,7 +5,7 @@ examples on the wrong side join the set. When there is none, the answer is the o
 Start at `Steps`, the last class here, and then `Ridge.solve`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -156,6 +156,12 @@ class Dual:
     def with_multipliers(self, multipliers: Floats) -> Self:
         p = len(self.alpha)
         return replace(self, alpha=multipliers[:p], beta=multipliers[p:])
+
+    def moved_to(self, C: float, examples: Examples) -> Self:
+        """A start for another C, with the same multipliers at their caps."""
+        is_capped = np.abs(self.alpha) >= self.C * examples.weight
+        alpha = np.where(is_capped, self.alpha * C / self.C, self.alpha)
+        return replace(self, C=C, alpha=alpha.clip(*examples.multiplier_bounds(C)))
 
 
 class WorkingSet:
@@ -483,29 +489,39 @@ _FEW_SURVIVORS = 5000
 _SHARE_WORTH_LISTING = 1 / 8
 
 
+@dataclass
+class FirstStep:
+    """Every C begins with d = 1. So fits to one problem share that step's kernel, and its last answer."""
+
+    kernel: GramCache = field(default_factory=GramCache)
+    dual: Dual | None = None
+
+
 class Steps:
     """The ridge steps of one fit, for the estimators' loop and for `herin.ridge`.
 
     Each starts from the multipliers of the last.
-    Every C begins with d = 1, so fits to the same examples can share that step's `unweighted` kernel.
     """
 
-    def __init__(self, problem: Problem, C: float, unweighted: GramCache) -> None:
+    def __init__(self, problem: Problem, C: float, first: FirstStep) -> None:
         self.problem = problem
         self.C = C
         self.dual: Dual | None = None
         self._all = problem.coalitions
         self._listed: Integers = np.zeros(0, dtype=np.int64)
-        self._unweighted = unweighted
+        self._first = first
 
     def solve(self, coalitions: Coalitions, scale: Floats) -> Floats:
         """The masses of these coalitions that solve (P_k), or if monotone (P_k^C), where d = scale²."""
-        self.problem = self.problem.on(coalitions)  # kept, so that the next step can reuse its P
-        is_unweighted = self.dual is None and coalitions is self._all and scale.min() == scale.max() == 1
-        cache = self._unweighted if is_unweighted else GramCache()
-        masses, self.dual = _RIDGES[self.problem.monotone](self.problem, scale, cache).solve(
-            self.C, self.dual
-        )
+        self.problem = problem = self.problem.on(coalitions)  # kept, so that the next step can reuse its P
+        step = _RIDGES[problem.monotone]
+        if self.dual is None and coalitions is self._all and scale.min() == scale.max() == 1:
+            first = self._first
+            start = first.dual and first.dual.moved_to(self.C, problem.examples)
+            masses, self.dual = step(problem, scale, first.kernel).solve(self.C, start)
+            first.dual = self.dual
+        else:
+            masses, self.dual = step(problem, scale, GramCache()).solve(self.C, self.dual)
         return masses
 
     @one_blas_thread()
