@@ -52,10 +52,12 @@ endif
 test: $(TEST_READY) ## Run ruff, mypy, import-linter, the tests, and every notebook
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
-	$(PYTHON) -m mypy
 	$(PYTHON) -c 'from importlinter.cli import lint_imports_command as run; run()' --no-logo
+	@# mypy takes one core, so the tests run beside it.
+	$(PYTHON) -m mypy & types=$$!; \
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 $(PYTHON) -m pytest -q tests lib cli $(NOTEBOOKS) \
-		--nbval-lax --nbval-current-env -n $(or $(JOBS),logical) --maxprocesses 8 --dist loadscope
+		--nbval-lax --nbval-current-env -n $(or $(JOBS),logical) --maxprocesses 8 --dist loadscope; \
+	tests=$$?; wait $$types || { echo "mypy failed: see its lines above."; exit 1; }; exit $$tests
 
 quick: $(ENV_READY) ## Run every notebook at a small size, into build/quick
 	@# Small trials don't repay starting workers, so whole notebooks run side by side instead.

@@ -1,7 +1,13 @@
 """The docstrings' examples run as tests. They may write files and draw, as a user's would."""
 
+import os
+
 import pytest
 from matplotlib import pyplot
+
+from tests import fewer_collections
+
+os.environ["PYTHONSTARTUP"] = fewer_collections.__file__
 
 
 @pytest.fixture(autouse=True)

@@ -3,14 +3,15 @@
 Each function, class and constant is described here and in a fresh process, and the two are compared.
 """
 
+import gc
 import hashlib
 import json
 import os
-import pkgutil
 import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -21,7 +22,7 @@ import psutil
 
 from analysis.harness import provenance
 from analysis.harness.files import remembered
-from analysis.harness.fingerprint import computing_files, fingerprint
+from analysis.harness.fingerprint import candidates, computing_files, edition, fingerprint
 
 Description = dict[str, dict[str, str]]
 """By module, a hash for each name in it."""
@@ -36,7 +37,7 @@ class Patches(NamedTuple):
 
 
 def patches(module: str) -> Patches:
-    """What was changed in memory, in the library and in whatever `module` imports of ours.
+    """What was changed in memory, in whatever `module` imports of ours.
 
     Raises if a file was edited after this process read it, since nobody means to run the older code.
     """
@@ -71,19 +72,37 @@ def listed(names: list[str]) -> str:
 
 
 def _loaded(module: str) -> Description:
-    described = _in_a_fresh_process(module)
-    return {name: description for name, description in described.items() if name in sys.modules}
+    """As their files have them: the modules behind this one's trials that this process has loaded."""
+    files = candidates(module)
+    needed = [name for name in computing_files(module) if _can_be_patched(name)]
+    # A process takes seconds to start, so it also describes what other trials may ask about.
+    packages = {name.partition(".")[0] for name in needed}
+    loaded = [name for name in files if name.partition(".")[0] in packages and _can_be_patched(name)]
+    code = (edition(files), sys.version)
+    fresh = cache(partial(_in_a_fresh_process, loaded))
+
+    def described(name: str) -> dict[str, str]:
+        return json.loads(
+            remembered("descriptions", (name, code), lambda: json.dumps(fresh()[name]).encode())
+        )
+
+    found = {name: described(name) for name in needed}
+    for name in loaded if fresh.cache_info().currsize else []:
+        described(name)
+    return found
 
 
-def _in_a_fresh_process(module: str) -> Description:
-    def describe() -> bytes:
-        variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        done = subprocess.run([sys.executable, "-m", __name__, module], env=variables, capture_output=True)
-        if done.returncode:
-            raise RuntimeError(f"A fresh process can't import {module}:\n{done.stderr.decode()[-1000:]}")
-        return done.stdout.splitlines()[-1]
+def _can_be_patched(name: str) -> bool:
+    """A package that loads its names on demand holds only those that were used so far."""
+    return name in sys.modules and ".harness" not in name and not hasattr(sys.modules[name], "__getattr__")
 
-    return json.loads(remembered("descriptions", (module, fingerprint(module), sys.version), describe))
+
+def _in_a_fresh_process(modules: list[str]) -> Description:
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([sys.executable, "-m", __name__, *modules], env=variables, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"A fresh process can't import this code:\n{done.stderr.decode()[-1000:]}")
+    return json.loads(done.stdout.splitlines()[-1])
 
 
 def _describe(module: ModuleType) -> dict[str, str]:
@@ -116,9 +135,7 @@ def _text(value: Any, depth: int = 8) -> str:
     if isinstance(value, str | bytes | int | float | None):
         return repr(value)
     if isinstance(value, FunctionType):
-        code = value.__code__
-        without_doc = tuple(None if each is value.__doc__ else each for each in code.co_consts)
-        parts = [code.replace(co_consts=without_doc), value.__defaults__, value.__kwdefaults__]
+        parts = [_code_hash(value.__code__, value.__doc__), value.__defaults__, value.__kwdefaults__]
         parts.append(getattr(value, "__wrapped__", None))
     elif isinstance(value, CodeType):
         parts = [value.co_code, *value.co_names, *value.co_consts]
@@ -137,16 +154,14 @@ def _text(value: Any, depth: int = 8) -> str:
     return type(value).__name__ + repr([_text(part, depth - 1) for part in parts] if depth else [])
 
 
-def _main(root: str) -> None:
-    # The library imports some of its modules, such as the backends, only when they are needed.
-    for package in ("aggfit", root):
-        for found in pkgutil.walk_packages(getattr(import_module(package), "__path__", []), f"{package}."):
-            import_module(found.name)
-    ours = [name for name in computing_files(root) if name in sys.modules and ".harness" not in name]
-    # A package that loads its names on demand holds only those that were used so far.
-    ours = [name for name in ours if not hasattr(sys.modules[name], "__getattr__")]
-    print("\n" + json.dumps({name: _describe(sys.modules[name]) for name in ours}))
+@cache
+def _code_hash(code: CodeType, docstring: str | None) -> str:
+    without_doc = tuple(None if each is docstring else each for each in code.co_consts)
+    return hashlib.sha256(_text(code.replace(co_consts=without_doc)).encode()).hexdigest()
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1])
+    gc.disable()  # nothing here is garbage, and looking for it takes a fifth of the time
+    described = {name: _describe(import_module(name)) for name in sys.argv[1:]}
+    print("\n" + json.dumps(described), flush=True)
+    gc.freeze()

@@ -1,5 +1,9 @@
 """Sphinx's settings."""
 
+import gc
+
+gc.set_threshold(100_000)  # its pages are large trees, which hold no garbage
+
 project = html_title = "aggfit"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "analysis.site.extension"]
 

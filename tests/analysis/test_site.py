@@ -1,5 +1,6 @@
 import re
 from importlib import import_module
+from inspect import ismodule
 from os.path import normpath
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -146,7 +147,9 @@ def test_the_reference_has_every_public_name_and_none_of_scikit_learns(site):
     entries = {entry["id"] for page in pages.values() for entry in page.select("dt[id]")}
     assert {"aggfit.papers.herin", "aggfit.papers.beliakov", "analysis.workbench"} <= set(pages)
     for module in pages:
-        public = {f"{module}.{name}" for name in getattr(import_module(module), "__all__", [])}
+        package = import_module(module)
+        names = [name for name in getattr(package, "__all__", []) if not ismodule(getattr(package, name))]
+        public = {f"{module}.{name}" for name in names}
         assert public <= entries | set(pages)
     assert {"aggfit.ChoquetRanker.predict", "aggfit.ChoquetModel.__call__"} <= entries
     assert "aggfit.plots.plot_masses" in entries

@@ -5,12 +5,17 @@ Those that compute trials take minutes in all, so they run only if AGGFIT_ALL_TR
 
 import os
 import re
+import sys
 
+import matplotlib
 import nbformat
 import pytest
+from IPython import InteractiveShell
+from matplotlib import pyplot
+from traitlets.config import Config
 
 from analysis import ROOT
-from analysis.execute import declared, execute
+from analysis.execute import declared
 
 CHEAP = ["herin/integral", "beliakov/stability"]
 COSTLY = [
@@ -38,6 +43,12 @@ REPLACES = {  # code that takes the place of other code, and not of a parameter
     "ChoquetEnsemble(ChoquetRanker())": "ChoquetEnsemble()",
 }
 NOT_TO_RUN = ["quick", 'profile = "paper"', "make extended", "make scaling", "herin.py"]
+
+
+@pytest.fixture(autouse=True)
+def surroundings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # IPython replaces it
 
 
 def path_of(name):
@@ -81,7 +92,7 @@ def test_a_thing_to_try_runs_to_the_end(name, pieces, tmp_path):
                 notebook.cells += [nbformat.v4.new_code_cell(cell.source) for cell in others[start:]]
     if "output" in known:
         parameters.source += f"\noutput = {str(tmp_path)!r}"
-    assert all(cell.execution_count for cell in executed(notebook, tmp_path))
+    run_to_the_end(notebook)
 
 
 NATURAL_EDITS = {
@@ -114,16 +125,22 @@ NATURAL_EDITS = {
         for name in NATURAL_EDITS
     ],
 )
-def test_a_notebook_survives_other_numbers_in_its_examples(name, tmp_path):
+def test_a_notebook_survives_other_numbers_in_its_examples(name):
     notebook = nbformat.read(path_of(name), 4)
     for old, new in NATURAL_EDITS[name].items():
         (cell,) = [cell for cell in notebook.cells if cell.cell_type == "code" and old in cell.source]
         cell.source = cell.source.replace(old, new)
-    assert all(cell.execution_count for cell in executed(notebook, tmp_path))
+    run_to_the_end(notebook)
 
 
-def executed(notebook, folder):
-    """Its code cells, after a run."""
-    nbformat.write(notebook, folder / "tried.ipynb")
-    execute(folder / "tried.ipynb", folder / "done.ipynb", {})
-    return [cell for cell in nbformat.read(folder / "done.ipynb", 4).cells if cell.cell_type == "code"]
+def run_to_the_end(notebook):
+    """In an IPython of its own, but in this process, since a kernel takes seconds to start."""
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    try:
+        with matplotlib.rc_context({"backend": "agg"}):
+            for cell in notebook.cells:
+                if cell.cell_type == "code":
+                    assert shell.run_cell(cell.source).success, cell.source
+    finally:
+        InteractiveShell.clear_instance()
+        pyplot.close("all")

@@ -8,6 +8,7 @@ import pytest
 from aggfit import load
 from aggfit_cli.__main__ import run
 from aggfit_cli.plan import make_plan
+from aggfit_cli.spreadsheet import workbook
 
 
 @pytest.fixture
@@ -37,7 +38,10 @@ def fitted(tmp_path_factory):
             path = folder / "table.csv"
             table.to_csv(path, index=False)
         told = []
-        run(["fit", str(path), "--out", str(folder), "--resamples", "4", *map(str, flags)], told.append)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(workbook, "MAX_COPIED_ROWS", 3)  # whole workbooks are for tests/cli/spreadsheet
+            patch.setattr(workbook, "EMPTY_ROWS", 2)
+            run(["fit", str(path), "--out", str(folder), "--resamples", "4", *map(str, flags)], told.append)
         return SimpleNamespace(
             path=path,
             folder=folder,

@@ -47,8 +47,8 @@ def test_a_failed_run_leaves_no_notebook_that_looks_whole(notebook, tmp_path):
     assert list(tmp_path.rglob("*.ipynb")) == [notebook]
 
 
-@pytest.mark.parametrize("name", ["{}", "{profile}", "a{b"])
-def test_braces_in_a_path_are_only_text(notebook, tmp_path, name):
+def test_braces_in_a_path_are_only_text(notebook, tmp_path):
+    name = "{} {profile} a{b"
     moved = notebook.parent.rename(tmp_path / name) / notebook.name
     moved = moved.rename(moved.with_stem(name))
     destination = tmp_path / "out" / name / moved.name

@@ -1,17 +1,40 @@
+import subprocess
+import sys
+
 import grimp
 import pytest
 
 import aggfit
-from analysis import ROOT
 from analysis.harness.fingerprint import computing_files, fingerprint
 
 
-def test_the_whole_library_counts_and_an_experiments_presentation_does_not():
-    files = computing_files("analysis.beliakov.trials")
-    assert set(ROOT.glob("lib/aggfit/**/*.py")) <= set(files.values())
+def test_what_a_trial_imports_counts_and_nothing_else():
+    files = computing_files("analysis.herin.trials")
     assert files["aggfit"].samefile(aggfit.__file__)
-    assert {"analysis.beliakov.data", "analysis.harness.stopwatch"} <= files.keys()
-    assert not {"analysis.beliakov.plots", "analysis.reporting.claims"} & files.keys()
+    behind_a_stub, loaded_by_name = "aggfit.choquet.estimators.selection", "aggfit.backends.highs"
+    assert {"aggfit.papers.herin", "analysis.herin.data", behind_a_stub, loaded_by_name} <= files.keys()
+    assert not {"aggfit.choquet.estimators.ranker", "analysis.reporting.claims"} & files.keys()
+
+
+def test_every_module_that_a_trial_loads_counts():
+    script = (
+        "import sys; from analysis.beliakov import trials; print(*sys.modules);"
+        "from analysis.herin import trials; print(*sys.modules)"
+    )
+    first, both = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    counted = set()
+    for loaded, module in [(first, "analysis.beliakov.trials"), (both, "analysis.herin.trials")]:
+        counted |= computing_files(module).keys()
+        assert {name for name in loaded.split() if name.split(".")[0] in ("aggfit", "analysis")} <= counted
+
+
+def test_a_fingerprint_is_the_same_on_every_python(tmp_path, monkeypatch):
+    (tmp_path / "pinned.py").write_text(
+        "class A:\n    def f(self, x=None, *, y=0):\n        return f'{x!r:>{y}} \"é\"', u'', b'', {**x}\n",
+        encoding="utf-8",
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert fingerprint("pinned") == "a4e7d2ab5a0e90e8"
 
 
 def test_no_trial_of_ours_imports_code_that_does_not_count():
