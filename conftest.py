@@ -8,6 +8,7 @@ from matplotlib import pyplot
 from tests import fewer_collections
 
 os.environ["PYTHONSTARTUP"] = fewer_collections.__file__
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # the tests fill the cores, so a notebook starts no workers
 
 
 @pytest.fixture(autouse=True)

@@ -7,8 +7,16 @@ import pytest
 
 from aggfit import load
 from aggfit_cli.__main__ import run
+from aggfit_cli.fit import findings
+from aggfit_cli.fit.ladder import Tester
 from aggfit_cli.plan import make_plan
 from aggfit_cli.spreadsheet import workbook
+
+
+class NoTester(Tester):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.can_test = False
 
 
 @pytest.fixture
@@ -29,9 +37,12 @@ def plan_of(tmp_path):
 
 @pytest.fixture(scope="session")
 def fitted(tmp_path_factory):
-    """Run `aggfit fit` on a table or a file, with few resamples, and read what it wrote."""
+    """Run `aggfit fit` on a table or a file, with few resamples, and read what it wrote.
 
-    def fitted(table, *flags):
+    Most of its time goes to testing the model on held-out rows. `tested=False` leaves that out.
+    """
+
+    def fitted(table, *flags, tested=True, sheet_rows=(3, 2)):
         folder = tmp_path_factory.mktemp("fit")
         path = table
         if isinstance(table, pd.DataFrame):
@@ -39,8 +50,9 @@ def fitted(tmp_path_factory):
             table.to_csv(path, index=False)
         told = []
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(workbook, "MAX_COPIED_ROWS", 3)  # whole workbooks are for tests/cli/spreadsheet
-            patch.setattr(workbook, "EMPTY_ROWS", 2)
+            patch.setattr(workbook, "MAX_COPIED_ROWS", sheet_rows[0])
+            patch.setattr(workbook, "EMPTY_ROWS", sheet_rows[1])
+            patch.setattr(findings, "Tester", Tester if tested else NoTester)
             run(["fit", str(path), "--out", str(folder), "--resamples", "4", *map(str, flags)], told.append)
         return SimpleNamespace(
             path=path,

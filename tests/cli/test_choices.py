@@ -60,16 +60,18 @@ def assert_alike(first, second):
 def test_named_alternatives_in_both_layouts(fitted, rows, wide):
     assert wide.summary["directions"] == {"alternative": "unordered"} | dict.fromkeys(SLOPES, "lower")
     assert_as_good_as_a_logit(wide, with_own_worths(rows))
-    assert_alike(wide, fitted(rows, *LONG))
+    assert_alike(wide, fitted(rows, *LONG, "--resamples=1"))
 
 
 def test_train_tickets_in_both_layouts(fitted, shared_data):
-    run = fitted(shared_data / "train_choices.csv", "--target", "choice", "--respondent", "id")
+    run = fitted(
+        shared_data / "train_choices.csv", "--target", "choice", "--respondent", "id", "--resamples=1"
+    )
     criteria = ["price", "time", "change", "comfort"]
     assert run.summary["directions"] == dict.fromkeys(criteria, "lower")
     assert_as_good_as_a_logit(run, design(run.predictions, criteria, 2))
     long = run.predictions[["question", "id", "alternative", *criteria]].assign(chosen=run.held_out["target"])
-    assert_alike(run, fitted(long, *LONG, "--respondent", "id"))
+    assert_alike(run, fitted(long, *LONG, "--respondent", "id", "--resamples=1"))
 
 
 def test_shares_are_those_of_the_file(rows, wide):

@@ -140,8 +140,8 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_fit(tmp_path, mon
 
 
 def test_a_model_takes_nothing_from_an_older_folder(fitted, predicted, table, tmp_path):
-    plain = fitted(EXAMPLE, "--target=rating", "--max-order=1", "--resamples=1")
-    mean = fitted(table, "--target=y", "--family=mean", "--resamples=1")
+    plain = fitted(EXAMPLE, "--target=rating", "--max-order=1", "--resamples=1", tested=False)
+    mean = fitted(table, "--target=y", "--family=mean", "--resamples=1", tested=False)
     np.testing.assert_allclose(mean.model(table), table["y"] / 100, rtol=1e-6)
     for result in (plain, mean):
         folder = shutil.copytree(OLD / "results_mean", tmp_path / result.folder.name)

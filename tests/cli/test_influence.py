@@ -135,7 +135,7 @@ def test_empty_cells_borrow_no_influence_from_the_rest_of_their_rows():
 
 
 def test_words_that_are_worth_the_same_have_next_to_none(fitted):
-    run = fitted(INPUTS / "words_in_few_rows.csv", "--target=overall", "--model=curves")
+    run = fitted(INPUTS / "words_in_few_rows.csv", "--target=overall", "--model=curves", tested=False)
     assert influence_in(run)["visit"] < 0.001 and run.importances["visit"] > 0.5
 
 
@@ -143,7 +143,7 @@ def test_levels_that_no_row_has_add_none(fitted, table):
     good = np.arange(40) % 2
     rows = table.assign(c=np.array(["fair", "good"])[good], y=table["a"] + table["b"] + 0.1 * good)
     levels = ", ".join([*(f"low {k}" for k in range(18)), "fair", "good"])
-    run = fitted(rows, "--target=y", "--max-order=1", f"--levels=c: {levels}")
+    run = fitted(rows, "--target=y", "--max-order=1", f"--levels=c: {levels}", tested=False)
     assert run.importances.idxmax() == "c"
     spread = np.array([rows["a"].std(ddof=0), rows["b"].std(ddof=0), 0.05])
     np.testing.assert_allclose(influence_in(run)[["a", "b", "c"]], spread / spread.sum(), atol=0.005)

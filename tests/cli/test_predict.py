@@ -75,7 +75,7 @@ def test_words_stay_words_where_they_look_like_numbers(fitted, predicted, table)
     hotels = table.assign(
         a=["1 star", "2 stars", "3 stars", "4 stars"] * 10, y=table["y"] + [0, 40, 80, 120] * 10
     )
-    run = fitted(hotels, "--target=y", "--max-order=1")
+    run = fitted(hotels, "--target=y", "--max-order=1", tested=False)
     np.testing.assert_allclose(
         predicted(run.folder, hotels[1:4])["prediction"], run.predictions["prediction"][1:4]
     )
@@ -102,7 +102,7 @@ def test_a_lone_model_keeps_its_units_and_its_gap_codes(run, flats, predicted, t
 def test_columns_that_are_carried_along_stay_as_typed(fitted, predicted, table, tmp_path, flags):
     carried = {"phone": "+491512345", "version": ["1.10", "1.1", "2.0", "+3"] * 10, "loss": "-3.50"}
     carried["remark"] = "n/a"
-    run = fitted(table.assign(**carried), "--target=y", "--max-order=1", *flags)
+    run = fitted(table.assign(**carried), "--target=y", "--max-order=1", *flags, tested=False)
     predicted(run.folder, run.path)
     for path in (run.folder / "predictions.csv", tmp_path / "out.csv"):
         written = pd.read_csv(path, dtype=str, keep_default_na=False)
@@ -115,7 +115,9 @@ def test_the_fits_format_is_used_where_it_suits(fitted, predicted, tmp_path):
     rows = [(1000 + 97 * k % 900, k % 7) for k in range(20)]
     lines = [f"{price / 1000:.3f};{size};{size - price // 100}" for price, size in rows]
     (tmp_path / "german.csv").write_text("\n".join(["price;size;y", *lines]))
-    run = fitted(tmp_path / "german.csv", "--target=y", "--decimal=,", "--separator=;", "--max-order=1")
+    run = fitted(
+        tmp_path / "german.csv", "--target=y", "--decimal=,", "--separator=;", "--max-order=1", tested=False
+    )
     plain = pd.DataFrame(rows, columns=["price", "size"])
     for table in (run.path, plain):
         np.testing.assert_allclose(predicted(run.folder, table)["prediction"], run.predictions["prediction"])

@@ -13,7 +13,7 @@ SPI = [0.2, *[0.2 / 3] * 3, 0.075, 0.075, 0.025, 0.025, *[0.05] * 4, 0, 0.2, 0]
     [("ocean_health_2013", "Index", [0.1] * 10), ("statistical_performance", "SPI.INDEX", SPI)],
 )
 def test_published_indices(shared_data, fitted, name, target, weights):
-    run = fitted(shared_data / f"{name}.csv", "--target", target)
+    run = fitted(shared_data / f"{name}.csv", "--target", target, "--resamples=1")
     np.testing.assert_allclose(run.model.weights, weights, atol=0.002)
     assert set(run.summary["directions"].values()) == {"higher"}
     assert not run.summary["interactions_help"]

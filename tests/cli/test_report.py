@@ -128,7 +128,7 @@ def any_change(rng):
 @pytest.mark.parametrize("kind", FITS)
 def test_the_pages_numbers_are_those_of_predict(fitted, predicted, opened, kind):
     table, *flags = FITS[kind]
-    run = fitted(table, "--target=rating", "--resamples=1", *flags)
+    run = fitted(table, "--target=rating", "--resamples=1", *flags, tested=False)
     if kind in ("minima and maxima", "stable gaps"):
         assert run.model.max_masses and max(map(len, run.model.min_masses)) > 1
     tab, rng = opened(run), np.random.default_rng(0)
@@ -235,7 +235,7 @@ def test_five_thousand_rows_make_a_small_page_that_finds_each(fitted, opened):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((5000, 12))).add_prefix("x")
     table = X.assign(id=np.arange(5000) + 70_001, y=X @ np.arange(1, 13))
-    run = fitted(table, "--target=y", "--resamples=1", "--max-order=1", "--family=regressor")
+    run = fitted(table, "--target=y", "--resamples=1", "--max-order=1", "--family=regressor", tested=False)
     assert len(run.report.encode()) < 3e6 * 12 / 30  # so 30 criteria would still fit in 3 MB
     tab = opened(run)
     tab.evaluate(PICK, ["row 499", "id 75000"])

@@ -5,7 +5,6 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from aggfit_cli.spreadsheet import workbook
 from aggfit_cli.spreadsheet.predict import HEADER_ROW
 
 CRITERIA = ["rent", "light", "side", "unused"]
@@ -46,15 +45,15 @@ def runs(fitted, recalculate, tmp_path_factory):
     said = ["--target=y", "--higher=unused", "--missing=tbd", "--resamples=1"]
     folder = tmp_path_factory.mktemp("typed")
     runs = {}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(workbook, "EMPTY_ROWS", len(ODD_ROWS + NEW_ROWS))
-        for name, flags in MODELS.items():
-            runs[name] = fitted(table, *said, *flags)
-            book = openpyxl.load_workbook(runs[name].folder / "model.xlsx")
-            for row, cells in enumerate(ODD_ROWS + NEW_ROWS, start=HEADER_ROW + len(table) + 1):
-                for column, cell in enumerate(cells, start=2):
-                    book["Predict"].cell(row, column, cell)
-            book.save(folder / f"{name}.xlsx")
+    for name, flags in MODELS.items():
+        runs[name] = fitted(
+            table, *said, *flags, tested=False, sheet_rows=(len(table), len(ODD_ROWS + NEW_ROWS))
+        )
+        book = openpyxl.load_workbook(runs[name].folder / "model.xlsx")
+        for row, cells in enumerate(ODD_ROWS + NEW_ROWS, start=HEADER_ROW + len(table) + 1):
+            for column, cell in enumerate(cells, start=2):
+                book["Predict"].cell(row, column, cell)
+        book.save(folder / f"{name}.xlsx")
     return runs, recalculate(folder)
 
 
