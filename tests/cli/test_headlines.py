@@ -22,13 +22,7 @@ HIGH = np.maximum(X["a"], 1 - X["b"])
     ],
 )
 def test_an_interaction_reads_the_same_however_it_is_written(fitted, y, terms, said):
-    run = fitted(
-        X.assign(y=y + X["c"] / 4 + NOISE),
-        "--target=y",
-        "--family=regressor",
-        f"--terms={terms}",
-        tested=False,
-    )
+    run = fitted(X.assign(y=y + X["c"] / 4 + NOISE), "--target=y", "--family=regressor", f"--terms={terms}")
     assert said in run.told and said in run.report
 
 

@@ -39,6 +39,14 @@ PICK = """names => document.querySelectorAll("[type=search]").forEach((field, si
     field.value = names[side];
     field.dispatchEvent(new Event("input"));
 })"""
+PLAY = f"""turns => turns.map(([names, changes]) => {{
+    ({PICK})(names);
+    const picked = ({READ})();
+    ({CHANGE})(changes);
+    const changed = ({READ})();
+    document.querySelectorAll("#compare button").forEach(button => button.click());
+    return [picked, changed];
+}})"""
 BROKEN_WORDS = r"""() => {
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
     while (texts.nextNode()) {
@@ -133,14 +141,11 @@ def test_the_pages_numbers_are_those_of_predict(fitted, predicted, opened, kind)
         assert run.model.max_masses and max(map(len, run.model.min_masses)) > 1
     tab, rng = opened(run), np.random.default_rng(0)
     pairs = rng.integers(len(table), size=(12, 2))
-    picked, changed = [], []
+    turns = []
     for turn, pair in enumerate(pairs):
-        tab.evaluate(PICK, table["home"][pair].tolist())
-        picked.append(tab.evaluate(READ))
         both_empty = [["view", side, ""] for side in ("first", "second")] * (turn % 4 == 0)
-        tab.evaluate(CHANGE, [*(any_change(rng) for _ in range(3)), *both_empty])
-        changed.append(tab.evaluate(READ))
-        tab.evaluate("document.querySelectorAll('#compare button').forEach(button => button.click())")
+        turns.append([table["home"][pair].tolist(), [*(any_change(rng) for _ in range(3)), *both_empty]])
+    picked, changed = map(list, zip(*tab.evaluate(PLAY, turns), strict=True))
     own = predicted(run.folder, run.path)["prediction"].to_numpy()
     np.testing.assert_allclose([seen["predictions"] for seen in picked], own[pairs], atol=1e-6)
 

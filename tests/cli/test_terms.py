@@ -33,7 +33,7 @@ def test_the_ladder_finds_a_maximum_and_its_settings_find_it_again(commutes, fit
     "flags", [("--model", "interactions"), ("--family", "regressor"), ("--terms", "min")]
 )
 def test_a_named_model_has_minima_alone(commutes, fitted, flags):
-    result = fitted(commutes, "--target", "score", *flags, tested=False)
+    result = fitted(commutes, "--target", "score", *flags, tested="--terms" in flags)
     assert not result.model.max_masses
     assert result.model.min_masses[("bus", "train")] < -0.5
     assert terms_of(result) == "min"
