@@ -35,7 +35,7 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
-	missing-data literal larger sensitivity extended beyond rivals bench noisy-tables multilinear judgements site supplement audit pins oldest pictures
+	missing-data literal larger sensitivity extended beyond rivals bench multilinear judgements site supplement audit pins oldest pictures
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
 	$(EXECUTE) $(TIMED) --side-by-side $(OPTIONS)
@@ -111,9 +111,6 @@ judgements: $(ENV_READY) $(if $(ENV_READY),.venv/.has-peer) ## Compare our model
 
 bench: $(ENV_READY) ## Measure speed and memory; CASES= picks some
 	$(PYTHON) -m analysis.benchmarks $(CASES)
-
-noisy-tables: $(ENV_READY) ## Compare the default ranker with least squares on noisy tables
-	$(PYTHON) -m analysis.noisy_tables
 
 site: $(ENV_READY) $(if $(ENV_READY),.venv/.has-site) ## Build the notebooks and the manual as one offline site
 	$(PYTHON) -m analysis.site

@@ -33,7 +33,10 @@ def fill_with_the_mean(X: Floats, y: Floats, backend: str) -> Callable[[Floats],
 
 def small_orders(*, backend: str, **task: Any) -> list[dict[str, Any]]:
     """Algorithm 1, with its own choice of C, on terms of one criterion or of two."""
-    learners = {name: partial(ChoquetRanker, max_order=k, backend=backend) for name, k in ORDERS.items()}
+    learners = {
+        name: partial(ChoquetRanker, "reweighted_l2", scaler=None, max_order=k, backend=backend)
+        for name, k in ORDERS.items()
+    }
     return trials.herin(learners=learners, backend=backend, **task)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from aggfit import ChoquetModel, ChoquetRegressor, CriteriaScaler, StableMean, plots
+from aggfit import ChoquetModel, ChoquetRegressor, StableMean, plots
 from analysis import ROOT
 from analysis.reporting import figures
 
@@ -54,8 +54,7 @@ def curves() -> Figure:
     flats["side"] = rng.choice(["north", "south", "west"], 300)
     rating = 2 * np.log(flats["area"]) - flats["rent"] / 500 - abs(flats["floor"] - 3) / 4
     rating += flats["side"] == "south"
-    scaler = CriteriaScaler(lower_is_better="rent", peaked="floor", unordered="side")
-    fit = ChoquetRegressor("search", monotone=True, curves=True, scaler=scaler, backend=_BACKEND)
+    fit = ChoquetRegressor(backend=_BACKEND)
     return plots.plot_curves(fit.fit(flats, rating).model_)
 
 

@@ -83,7 +83,7 @@ def test_a_refusal_leaves_the_old_file(model, message, tmp_path):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        (NAMES[0], '"version": 1', '"version": 4', "version 4.*newer.*Upgrade"),
+        (NAMES[0], '"version": 1', '"version": 5', "version 5.*newer.*Upgrade"),
         (NAMES[0], '"version": 1', '"version": 3, "later": 1', "holds .'later'.*Upgrade"),
         (NAMES[0], '"version": 1', '"version": 1, "reading": {"gap_codes": [9]}', "damaged.*gap_codes"),
         (NAMES[0], '"version": 1', '"version": true', "damaged.*version"),
@@ -124,7 +124,7 @@ def test_an_empty_reading_is_kept(name, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["mean", "choquet"])
-def test_format_3_keeps_a_line_and_gap_codes(kind, tmp_path):
+def test_a_file_keeps_a_line_and_gap_codes(kind, tmp_path):
     scaler = CriteriaScaler(bounds=(0, 10)).fit(pd.DataFrame({"a": [1], "b": [2]}))
     if kind == "mean":
         model = StableMean({"a": 3, "b": 1}, scaler=scaler)
@@ -139,4 +139,4 @@ def test_format_3_keeps_a_line_and_gap_codes(kind, tmp_path):
     np.testing.assert_allclose(loaded.predict(rows), [51, 41, 41])
     loaded.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == (tmp_path / "m.json").read_text()
-    assert json.loads((tmp_path / "m.json").read_text())["version"] == 3
+    assert json.loads((tmp_path / "m.json").read_text())["version"] == 4

@@ -18,6 +18,7 @@ from aggfit import (
     StableMeanRegressor,
     compare_with_weighted_sum,
 )
+from aggfit.core import require_memory
 from aggfit.core.cost import CostWarning
 from aggfit.core.progress import fit_each
 
@@ -111,10 +112,20 @@ def warned_before(monkeypatch):
 @pytest.mark.parametrize(
     ("estimator", "rows", "n", "expected"),
     [
-        (ChoquetRegressor(), 310_000, 2, '310,000 examples .* 5 minutes .* a sample .*"search"'),
-        (ChoquetRanker(), 50, 27, 'fit of 27 criteria .* minutes .*"search".* max_order.* one value of C'),
+        (
+            ChoquetRegressor(C="cv", scaler=None),
+            310_000,
+            2,
+            '310,000 examples .* 5 minutes .* a sample .*"search"',
+        ),
+        (
+            ChoquetRanker(C="cv"),
+            50,
+            27,
+            'fit of 27 criteria .* minutes .*"search".* max_order.* one value of C',
+        ),
         (ChoquetRanker(C=1, monotone=True), 50, 23, "monotone fit of 23 criteria .* 6 minutes"),
-        (ChoquetRanker(monotone=True), 50, 26, "about 5 hours"),
+        (ChoquetRanker(C="cv", monotone=True), 50, 26, "about 5 hours"),
         (ChoquetEnsemble(ChoquetRanker(C=1), 100), 50, 24, "a smaller n_models"),
     ],
 )
@@ -152,12 +163,12 @@ def test_a_long_bootstrap_says_so_at_the_callers_line(warned_before):
 def test_impossible_work_gets_an_error_and_no_forecast(n):
     table = np.random.default_rng(0).random((20, n))
     with pytest.raises(ValueError, match='method="search"'):
-        ChoquetRanker().fit(table, table[:, 0])
+        ChoquetRanker(C="cv").fit(table, table[:, 0])
 
 
 def test_work_that_takes_most_of_the_memory_says_so(warned_before, monkeypatch):
     monkeypatch.setattr("aggfit.core.cost._memory_limit", lambda: 24 * 10**9)
-    memory, _ = warned_before(ChoquetRanker().fit, 50, 29)
+    memory, _ = warned_before(ChoquetRanker(C="cv").fit, 50, 29)
     assert re.search(r'29 criteria needs 17\.2 of the 24\.0 GB .*"search"', str(memory.message))
 
 
@@ -180,3 +191,16 @@ def test_the_commands_help_loads_no_numerical_package():
     imported = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
     assert "argparse" in imported
     assert not imported & {"numpy", "pandas", "sklearn", "matplotlib"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS ignores this limit")
+def test_the_check_of_memory_heeds_ulimit(monkeypatch):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr("aggfit.core.cost._memory_limit", lambda: 10**13)
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (10**12, before[1]))
+    try:
+        with pytest.raises(ValueError, match=r"there are 9\d\d\.\d GB"):
+            require_memory(2 * 10**12, "This", "")
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)

@@ -28,7 +28,7 @@ class Benchmark:
             )
 
 
-def _ranking(n: int, pairs: int, C: float | str, against: str = "", **others: Any) -> Benchmark:
+def _ranking(n: int, pairs: int, C: float | str | None, against: str = "", **others: Any) -> Benchmark:
     return Benchmark(workloads.ranking, {"n": n, "pairs": pairs, "C": C} | others, against)
 
 
@@ -64,17 +64,16 @@ CASES = {
     "table5_ranker": _table("ranker", 200, 5, "table5_boosting"),
     "table8_boosting": _table("boosting", 1000, 8),
     "table8_ranker": _table("ranker", 1000, 8, "table8_boosting"),
-    "table8_curves": _table(
-        "ranker", 1000, 8, "table8_boosting", method="search", monotone=True, curves=True
-    ),
     "table12_boosting": _table("boosting", 1000, 12, tables=8),
     "table12_ranker": _table("ranker", 1000, 12, "table12_boosting", tables=8),
     "table12_regressor": _table("regressor", 1000, 12, "table12_boosting", tables=8),
     "table12_classifier": _table("classifier", 1000, 12, "table12_boosting", tables=8),
     "rows2000": _table("regressor", 2000, 8, tables=1),
     "rows20000": _table("regressor", 20_000, 8, "rows2000", tables=1),
-    "pairs2000": _ranking(8, 2000, "cv"),
-    "pairs20000": _ranking(8, 20_000, "cv", "pairs2000"),
+    "ranks2000": _table("ranker", 2000, 8, tables=1),
+    "ranks20000": _table("ranker", 20_000, 8, "ranks2000", tables=1),
+    "pairs2000": _ranking(8, 2000, None),
+    "pairs20000": _ranking(8, 20_000, None, "pairs2000"),
     "first_search": Benchmark(workloads.first_search, {"rows": 200, "n": 5}, compiles=True),
     "import_ranker": Benchmark(workloads.start_up, {"arguments": ["-c", "from aggfit import ChoquetRanker"]}),
     "import_papers": Benchmark(

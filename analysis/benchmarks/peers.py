@@ -42,9 +42,9 @@ PEERS = {
     ),
 }
 OURS = {
-    "regressor_cv": Contender('aggfit, C="cv" (default)', workloads.regression),
+    "regressor_cv": Contender('aggfit, C="cv"', workloads.regression, {"C": "cv"}),
     "regressor_fixed": Contender("aggfit, C=10", workloads.regression, {"C": 10.0}),
-    "regressor_search": Contender('aggfit, method="search"', workloads.regression, {"method": "search"}),
+    "regressor_search": Contender("aggfit, the default", workloads.regression),
 }
 
 

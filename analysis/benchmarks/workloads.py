@@ -25,6 +25,7 @@ from analysis.harness.settings import load
 from analysis.harness.stopwatch import timed, timed_warm
 from analysis.herin.data import random_model, random_pairs, simulate
 from analysis.herin.trials import fit_at, inversions
+from analysis.judgements.data import random_units
 
 HERIN = {name: load("herin")[name].value for name in ("test_pairs", "masses", "noise")}
 TEST_ROWS = 1000
@@ -42,15 +43,19 @@ def dense_product(*, n: int, pairs: int) -> dict[str, Any]:
 
 def ranking(*, n: int, pairs: int, data_sets: int = 1, **parameters: Any) -> dict[str, Any]:
     """`ChoquetRanker(**parameters)` on Herin's generator: means over the data sets, and the worst faults."""
-    ranker = ChoquetRanker(backend="open", random_state=0, **parameters)
+    ranker = ChoquetRanker(scaler=None, backend="open", random_state=0, **parameters)
     small = simulate(n=min(n, 10), pairs=60, seed=0, **HERIN)
-    _warm_up(lambda: clone(ranker).set_params(C="cv" if ranker.C == "cv" else 100).fit_pairs(*small.train))
+    _warm_up(
+        lambda: (
+            clone(ranker).set_params(C=ranker.C if ranker.C in ("cv", None) else 100).fit_pairs(*small.train)
+        )
+    )
 
     rows, faults = [], set()
     for seed in range(data_sets):
         data = simulate(n=n, pairs=pairs, seed=seed, max_order=ranker.max_order, **HERIN)
         _, seconds = timed_warm(partial(ranker.fit_pairs, *data.train))
-        rows.append((seconds, 1 - ranker.score_pairs(*data.test), len(ranker.model_.values)))
+        rows.append((seconds, 1 - ranker.score_pairs(*data.test), len(ranker.model_.coefficients)))
         faults.add(_fault(ranker))
         if ranker.monotone and largest_violation(ranker.model_) > _TOLERANCE:
             faults.add("not monotone")
@@ -92,18 +97,23 @@ def stable_weights(*, rows: int, n: int, missing: float) -> dict[str, Any]:
 def table(*, learner: str, rows: int, n: int, tables: int = 3, **parameters: Any) -> dict[str, Any]:
     """A "ranker", a "regressor", a "classifier" or monotone "boosting" on five true terms with noise.
 
+    Each column has a unit and a sign of its own, which only boosting is told.
     `seconds` is the tables' median, and `error` the mean share of held-out pairs out of order.
     """
     estimators = {
         "ranker": ChoquetRanker(backend="open"),
         "regressor": ChoquetRegressor(backend="open"),
         "classifier": ChoquetClassifier(backend="open"),
-        "boosting": HistGradientBoostingRegressor(monotonic_cst=[1] * n),
+        "boosting": HistGradientBoostingRegressor(),
     }
     estimator = estimators[learner].set_params(**parameters)
     measured, faults = [], set()
     for seed in range(tables):
         X, y, X_test, true_scores = _noisy_table(rows, n, seed)
+        units = random_units(n, np.random.default_rng(seed))
+        X, X_test = X * units, X_test * units
+        if learner == "boosting":
+            estimator.set_params(monotonic_cst=np.sign(units).astype(int))
         if learner == "classifier":
             y = pd.qcut(y, 3, labels=False)
         if not seed:
@@ -129,7 +139,7 @@ def first_search(*, rows: int, n: int) -> dict[str, Any]:
     rng = np.random.default_rng(0)
     X = rng.random((rows, n))
     y = X[:, 0] + X[:, 1:3].min(axis=1) + rng.normal(0, 0.03, rows)
-    ranker = ChoquetRanker(method="search", backend="open")
+    ranker = ChoquetRanker(backend="open")
     _, seconds = timed(lambda: ranker.fit(X, y))
     return {"seconds": seconds, "fault": _fault(ranker)}
 
@@ -190,7 +200,7 @@ def regression(*, X: Any, y: Any, X_test: Any, **parameters: Any) -> dict[str, A
     """Our side of the comparison with the peers, with the result that `peer_fits` gives for them."""
     X, y = np.array(X), np.array(y)
     regressor = ChoquetRegressor(monotone=True, backend="open", random_state=0, **parameters)
-    _warm_up(lambda: clone(regressor).set_params(C=10).fit(X[:40, :6], y[:40]))
+    _warm_up(lambda: clone(regressor).set_params(C=regressor.C and 10).fit(X[:40, :6], y[:40]))
     return {
         "seconds": timed_warm(lambda: regressor.fit(X, y))[1],
         "predictions": regressor.predict(X_test).tolist(),

@@ -55,7 +55,7 @@ def car_pairs(file: Path, pairs: int, test_pairs: int, seed: int) -> tuple[Pairs
     X, y, rng = table.drop(columns="class").to_numpy(), table["class"].to_numpy(), np.random.default_rng(seed)
 
     def sample(rows: np.ndarray, count: int) -> Pairs:
-        better, worse = Ranking.of(y[rows], len(rows)).sample(count, rng)
+        better, worse, _ = Ranking.of(y[rows], len(rows)).sample(count, rng)
         return X[rows[better]], X[rows[worse]]
 
     train, test = np.array_split(rng.permutation(len(X)), 2)

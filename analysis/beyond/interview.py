@@ -93,7 +93,7 @@ class Interview:
         self.answers = [self.read(answer) for answer in answers]
         self.notes: list[str] = []  # what the person should know of the last fit, such as NO_PATTERN
         self._left_out: list[Answer] = []
-        self._ranker = ChoquetRanker(method="search", monotone=True, backend=backend)
+        self._ranker = ChoquetRanker(scaler=CriteriaScaler([], bounds=(0, 1)), terms="min", backend=backend)
         self._fitted: tuple[list[Answer], ChoquetEnsemble] | None = None
 
     def read(self, text: str) -> Answer:

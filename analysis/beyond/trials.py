@@ -73,7 +73,11 @@ def _fit(method: str, n_models: int, train: Pairs, test: Pairs, seed: int, backe
     ranker.fit_pairs(np.eye(2)[:1], np.zeros((1, 2)))  # loads the solver and the compiled code
     learner: Any = ChoquetEnsemble(ranker, n_models, seed) if method == "ensemble" else ranker
     seconds = timed(lambda: learner.fit_pairs(*train))[1]
-    row = {"error": inversions(learner.model_, test), "terms": len(learner.model_.values), "seconds": seconds}
+    row = {
+        "error": inversions(learner.model_, test),
+        "terms": len(learner.model_.coefficients),
+        "seconds": seconds,
+    }
     return learner, row | (_reliability(learner, test) if method == "ensemble" else {})
 
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 
+import numpy as np
 import pandas as pd
 from sklearn import datasets
 from vega_datasets import local_data
 
 from aggfit import CriteriaScaler
+from aggfit.core import Floats
 from analysis import ROOT
 
 FOLDER = ROOT / "data" / "external"
@@ -40,7 +42,7 @@ TICKET = ["price", "time", "change", "comfort"]
 class RealTable:
     X: pd.DataFrame
     y: pd.Series
-    scaler: CriteriaScaler = field(default_factory=CriteriaScaler)
+    scaler: CriteriaScaler = field(default_factory=lambda: CriteriaScaler(lower_is_better=[]))
 
 
 def have_files() -> bool:
@@ -83,6 +85,11 @@ def load(name: str) -> RealTable:
             rating = seats.pop("overall_rating")
             return RealTable(seats, rating)
     raise ValueError(f"No table is called {name!r}. Choose from {[*BUNDLED, 'cars', 'seats']}.")
+
+
+def random_units(n: int, rng: np.random.Generator) -> Floats:
+    """A factor for each column, of either sign and any size from 0.01 to 1,000."""
+    return rng.choice([-1, 1], n) * 10 ** rng.uniform(-2, 3, n)
 
 
 def train_tickets() -> tuple[pd.DataFrame, pd.DataFrame, pd.Series]:

@@ -21,10 +21,16 @@ LABELS = {
     "additive": "curves alone",
     "curves": "search with curves",
     "both": "with maxima too",
+    "free_boosting": "default boosting",
+    "ranker": "ranker",
+    "regressor": "regressor",
+    "classifier": "classifier",
+    "mean": "stable mean",
     "best": "best published",
 }
 _RIVALS = ["linear", "boosting"]
 _QUICK = [*_RIVALS, "search", "additive", "curves", "both"]
+_TOLD_NOTHING = ["linear", "free_boosting", "ranker", "regressor", "classifier", "mean"]
 
 
 def run(study: Study) -> pd.DataFrame:
@@ -39,12 +45,14 @@ def run(study: Study) -> pd.DataFrame:
     bundled = [
         *grid(question="ranking", table=tables, method="herin", **first_splits),
         *grid(question="ranking", table=tables, method=_QUICK, **splits),
+        *grid(question="raw", table=tables, method=_TOLD_NOTHING, **splits),
         *grid(table=cut, **two_classes),
         *grid(question="false_alarm", table="simulated", method=["search", "curves", "both"], **alarms),
     ]
     external = [
         *grid(question="ranking", table=["cars", "seats"], method="herin", **first_splits),
         *grid(question="ranking", table=["cars", "seats"], method=_QUICK, **splits),
+        *grid(question="raw", table=["cars", "seats"], method=_TOLD_NOTHING, **splits),
         *grid(table="cars", **two_classes),
         *grid(question="ratings", table="seats", method=[*_RIVALS, "curves"], **splits),
         *grid(question="choices", table="trains", method=["linear", "weighted_sum", "curves"], **splits),

@@ -15,8 +15,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
 from sklearn.pipeline import make_pipeline
 
-from aggfit import ChoquetClassifier, ChoquetRanker, CriteriaScaler, compare_with_weighted_sum
-from aggfit.choquet import CriteriaWarning
+from aggfit import (
+    ChoquetClassifier,
+    ChoquetRanker,
+    ChoquetRegressor,
+    CriteriaScaler,
+    StableMeanRegressor,
+    compare_with_weighted_sum,
+)
 from aggfit.evaluation import Ranking, misordered
 from aggfit.scaling import quiet_about_range
 from analysis.judgements import data
@@ -24,11 +30,12 @@ from analysis.judgements import data
 Row = dict[str, float]
 OURS: dict[str, dict[str, Any]] = {
     "herin": {"method": "reweighted_l2"},
-    "search": {"method": "search", "monotone": True},
-    "additive": {"method": "search", "monotone": True, "curves": True, "max_order": 1},
-    "curves": {"method": "search", "monotone": True, "curves": True},
-    "both": {"method": "search", "monotone": True, "curves": True, "terms": "both"},
+    "search": {"curves": False, "terms": "min"},
+    "additive": {"curves": True, "max_order": 1},
+    "curves": {"curves": True, "terms": "min"},
+    "both": {"curves": True, "terms": "both"},
 }
+_MOST_CLASSES = 10
 
 
 def ranking(table: str, method: str, seed: int, test_share: float, backend: str) -> Row:
@@ -40,6 +47,29 @@ def ranking(table: str, method: str, seed: int, test_share: float, backend: str)
     else:
         model = make_pipeline(clone(found.scaler), regressor(method, X.shape[1]))
     return {"error": share_out_of_order(y_test, model.fit(X, y).predict(X_test))} | _size(model)
+
+
+def raw(table: str, method: str, seed: int, test_share: float, backend: str) -> Row:
+    """`ranking`, for a model that is told nothing. Each column is numbers, with a random unit and sign."""
+    found = data.load(table)
+    numbers = found.X.replace(
+        {name: {w: k for k, w in enumerate(words)} for name, words in data.CAR_LEVELS.items()}
+    )
+    X = numbers.astype(float) * data.random_units(numbers.shape[1], np.random.default_rng(seed))
+    X, X_test, y, y_test = train_test_split(X, found.y, test_size=test_share, random_state=seed)
+    if method == "classifier":
+        classes = y if y.nunique() <= _MOST_CLASSES else pd.qcut(y, _MOST_CLASSES, labels=False)
+        fitted = ChoquetClassifier(backend=backend).fit(X, classes)
+        return {"error": share_out_of_order(y_test, fitted.predict_proba(X_test) @ fitted.classes_)}
+    model = {
+        "ranker": ChoquetRanker(backend=backend),
+        "regressor": ChoquetRegressor(backend=backend),
+        "mean": StableMeanRegressor(backend=backend),
+        "linear": regressor("linear", X.shape[1]),
+        "free_boosting": HistGradientBoostingRegressor(),
+    }[method].fit(X, y)
+    # A stable mean has no score for a row with no values.
+    return {"error": share_out_of_order(y_test, np.nan_to_num(model.predict(X_test), nan=y.median()))}
 
 
 def two_classes(table: str, method: str, seed: int, test_share: float, backend: str) -> Row:
@@ -103,7 +133,7 @@ def false_alarm(table: str, method: str, seed: int, test_share: float, backend: 
 
 
 QUESTIONS = {
-    question.__name__: question for question in (ranking, two_classes, ratings, choices, false_alarm)
+    question.__name__: question for question in (ranking, raw, two_classes, ratings, choices, false_alarm)
 }
 
 
@@ -114,8 +144,9 @@ def trial(*, question: str, **task: Any) -> list[Row]:
 
 @contextmanager
 def without_usual_warnings() -> Iterator[None]:
-    """Among correlated columns some do run backwards, and some held-out values do pass the range."""
-    with warnings.catch_warnings(action="ignore", category=CriteriaWarning), quiet_about_range():
+    """Some held-out values do pass the range, and some rows have no values."""
+    with warnings.catch_warnings(), quiet_about_range():
+        warnings.filterwarnings("ignore", ".* have no values")
         yield
 
 

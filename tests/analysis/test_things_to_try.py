@@ -40,7 +40,7 @@ REPLACES = {  # code that takes the place of other code, and not of a parameter
     "C = 0.1": "C = 10.0",
     "cuts.extend(np.flatnonzero(gains < -1e-6))": "cuts.append(gains.argmin())",
     "random_pairs(6, 40, rng)": "random_pairs(6, 200, rng)",
-    "ChoquetEnsemble(ChoquetRanker())": "ChoquetEnsemble()",
+    'ChoquetEnsemble(ChoquetRanker("reweighted_l2"))': "ChoquetEnsemble()",
 }
 NOT_TO_RUN = ["quick", 'profile = "paper"', "make extended", "make scaling", "herin.py"]
 
@@ -114,7 +114,7 @@ NATURAL_EDITS = {
         "x = np.array([0.5, 0.2, 0.9])": "x = np.array([0.1, 0.7, 0.7])",
         "p = 30": "p = 9",
     },
-    "practice/real_data": {'method="search", monotone=True': 'method="search", monotone=False'},
+    "practice/real_data": {"monotone=True": "monotone=False"},
 }
 
 

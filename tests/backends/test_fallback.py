@@ -81,7 +81,7 @@ def test_gurobi_solves_the_singular_qps_of_an_ordinary_table(gurobipy, caplog):
     y = 0.3 * X[:, 0] + 0.2 * X[:, 1:].mean(1) + 0.3 * X[:, 1:3].min(1) + 0.2 * X[:, 2:].min(1)
     y += rng.normal(0, 0.03, 200)
     with caplog.at_level(logging.INFO, "aggfit"), warnings.catch_warnings(action="ignore"):
-        fit = aggfit.ChoquetRegressor().fit(X, y)
+        fit = aggfit.ChoquetRegressor(C="cv").fit(X, y)
     assert "gurobi" in fit.report_.backends
     assert "PSD" not in caplog.text
     assert "work limit" not in caplog.text

@@ -65,9 +65,9 @@ def test_a_default_fit_reaches_the_objective_of_the_open_solvers(seed):
         flaw = "ties"  # a ranking refuses a target that orders nothing
     X, y = table(seed, flaw)
     estimator = {
-        "regressor": aggfit.ChoquetRegressor(monotone=monotone),
-        "ranker": aggfit.ChoquetRanker(monotone=monotone),
-        "pairs": aggfit.ChoquetRanker(monotone=monotone),
+        "regressor": aggfit.ChoquetRegressor(C="cv", monotone=monotone),
+        "ranker": aggfit.ChoquetRanker(C="cv", monotone=monotone),
+        "pairs": aggfit.ChoquetRanker(C="cv", monotone=monotone),
         "ensemble": aggfit.ChoquetRanker(method="search", monotone=monotone),
         "mean": aggfit.StableMeanRegressor(),
     }[kind]

@@ -96,7 +96,7 @@ def test_a_trade_offs_interval_is_as_wide_as_a_logits(rows, wide):
 
 
 def test_a_changed_price_changes_the_share_as_it_would_in_truth(rows, wide, predicted, capsys):
-    assert json.loads((wide.folder / "model.json").read_text("utf-8"))["version"] == 3
+    assert json.loads((wide.folder / "model.json").read_text("utf-8"))["version"] == 4
     same = predicted(wide.folder, as_questions(rows).drop(columns="choice"))
     np.testing.assert_allclose(same["probability"], wide.predictions["probability"])
 

@@ -277,7 +277,7 @@ def test_the_librarys_refusal_names_flags(plan_of):
 
 
 def test_a_mean_that_stops_early_is_doubted(table, plan_of, monkeypatch):
-    monkeypatch.setattr("aggfit_cli.fit.mean.StableMeanRegressor", partial(StableMeanRegressor, max_iter=1))
+    monkeypatch.setattr("aggfit_cli.fit.models.StableMeanRegressor", partial(StableMeanRegressor, max_iter=1))
     rng = np.random.default_rng(0)
     X = table[["a", "b", "c"]].mask(rng.random((40, 3)) < 0.2)
     found = examine(plan_of(X.assign(y=table["y"]), family="mean", resamples=1), Work())
@@ -311,7 +311,7 @@ def test_a_placeholder_is_not_reported_as_a_finding(fitted, table):
         ("fit t.csv --target y --group a --family mean --use b,c", "within any group"),
         ("fit t.csv --target y --family mean --max-order 2", "no use for max_order"),
         ("fit t.csv --target y --generator cubic", "generator"),
-        ("fit t.csv --target y --generator geometric --scale minmax", "counts as 0"),
+        ("fit t.csv --target y --generator geometric --scale minmax", "as for a zero"),
         ("fit t.csv --target y --backend opne", "Did you mean 'open'"),
         ("fit t.csv --target y --out t.csv", "File exists"),
         ("fit predictions.csv --target y --out .", "would replace"),

@@ -186,8 +186,9 @@ def test_a_reader_finds_two_flats_and_changes_one(flats, opened):
 
     tab.get_by_label("rent of the first row").fill("300")
     assert tab.inner_text(".verdict").startswith("The model puts Ash Street (changed) ahead")
-    assert "300 is past the range that was learned from, 600 to 1,600, and counts as 600" in tab.inner_text(
-        "#compare"
+    assert (
+        "300 is past the range that was learned from, 600 to 1,600, so this prediction is a guess"
+        in tab.inner_text("#compare")
     )
     tab.get_by_label("rent of the first row").press_sequentially("e")
     assert "needs a number for rent" in tab.inner_text(".verdict")

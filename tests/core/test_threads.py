@@ -1,6 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
 from aggfit import ChoquetRanker, ChoquetRegressor
 from aggfit.core.cost import one_blas_thread
@@ -32,3 +34,19 @@ def test_the_limit_lasts_until_the_last_of_two_overlapping_fits_ends():
         assert blas_threads() <= {1}
         second.__exit__(None, None, None)
         assert blas_threads() == before
+
+
+def test_a_fit_in_one_thread_may_lift_the_limit_that_a_fit_in_another_set():
+    limits = threadpool_limits(2)
+    OpenBLASController.clear_controlling_thread()  # as if two were the process's own number
+    before = blas_threads()
+    first, second = one_blas_thread(), one_blas_thread()
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+        one.submit(first.__enter__).result()
+        other.submit(second.__enter__).result()
+        one.submit(first.__exit__, None, None, None).result()
+        assert blas_threads() <= {1}
+        other.submit(second.__exit__, None, None, None).result()
+        after = blas_threads()
+    limits.restore_original_limits()
+    assert after == before

@@ -4,7 +4,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from aggfit.choquet.estimators.training import Form, RankedTable
-from aggfit.evaluation.heldout import misordered, standard_error
+from aggfit.evaluation.heldout import TableFolds, misordered, standard_error
 from aggfit.evaluation.ranking import Ranking
 
 tables = st.lists(st.tuples(st.integers(0, 9), st.integers(0, 2), st.integers(0, 4)), min_size=2, max_size=25)
@@ -30,36 +30,36 @@ def test_counts_agree_with_all_pairs_listed(rows):
 @given(tables, st.integers(1, 100))
 def test_a_sample_holds_distinct_true_pairs(rows, limit):
     ranking, beats, _ = ranking_and_pairs(rows)
-    better, worse = ranking.sample(limit, np.random.default_rng(0))
+    better, worse, _ = ranking.sample(limit, np.random.default_rng(0))
     assert beats[better, worse].all()
     assert len(set(zip(better, worse, strict=True))) == len(better) == min(limit, beats.sum())
 
 
 def test_billions_of_pairs_are_sampled_evenly_without_listing_them():
     y = np.arange(100_000)
-    better, worse = Ranking.of(y, len(y)).sample(4000, np.random.default_rng(0))
+    better, worse, _ = Ranking.of(y, len(y)).sample(4000, np.random.default_rng(0))
     assert (better.mean(), worse.mean()) == pytest.approx((2e5 / 3, 1e5 / 3), rel=0.03)
 
 
 @pytest.mark.parametrize("n_groups", [1, 2, 20])
 def test_no_row_is_on_both_sides_of_a_fold(n_groups):
     rows = np.arange(60)
-    table = RankedTable(Form(), rows[:, None] * 1.0, rows % 7, rows % n_groups, seed=0)
+    table = RankedTable(Form(), rows[:, None] * 1.0, rows % 7, rows % n_groups, None, seed=0)
+    table.use(None, Form())
     assert len(table.folds(table.X, 0)) == 3
-    for train, test, _ in table.folds(table.X, 0):
+    for train, test in table.folds(table.X, 0):
         assert not np.intersect1d([train.first, train.second], [test.first, test.second]).size
         assert (train.first % n_groups == train.second % n_groups).all()
 
 
-@pytest.mark.parametrize(
-    ("n_rows", "pairs", "weight"), [(600, 4000, 1), (900, 1200, 4900 / 2100), (3000, 4000, 1)]
-)
-def test_a_fold_of_many_rows_has_fewer_pairs_that_weigh_more(n_rows, pairs, weight):
-    rows = np.arange(n_rows) * 1.0
-    table = RankedTable(Form(), rows[:, None], rows, None, seed=0)
-    for train, _, held_out in table.folds(table.X, 0):
-        assert train.weight == pytest.approx(np.full(pairs, weight))
-        assert (train.first > train.second).all() and not np.isin(train.first, held_out).any()
+def test_pairs_are_drawn_in_proportion_to_their_weights():
+    rng = np.random.default_rng(0)
+    y, weight = np.arange(300) % 3, rng.exponential(1, 300) ** 3
+    better, worse, _ = Ranking.of(y, 300).sample(20_000, rng, weight)
+    due = (y[:, None] > y) * np.outer(weight, weight)
+    drawn = np.zeros_like(due)
+    np.add.at(drawn, (better, worse), 1)
+    assert np.abs(drawn - 20_000 * due / due.sum()).max() < 2
 
 
 def test_the_standard_error_matches_the_scatter_of_repeated_tables():
@@ -82,6 +82,6 @@ def test_a_weight_of_two_is_a_row_given_twice():
 
 def test_copies_of_a_row_share_a_fold():
     X = np.tile(np.random.default_rng(0).random((20, 2)), (3, 1))
-    folds = RankedTable(Form(), X, X[:, 0], None, seed=0).row_folds
+    folds = TableFolds.deal(Ranking.of(X[:, 0], 60), 3, np.random.default_rng(0), X)
     assert [rows.sum() // 3 for rows in folds.held_out] in ([7, 7, 6], [7, 6, 7], [6, 7, 7])
     assert all((rows.reshape(3, 20) == rows[:20]).all() for rows in folds.held_out)

@@ -102,19 +102,44 @@ def test_a_zero_score_keeps_a_trace_of_weight_on_its_zero_input():
     assert regressor(generator="geometric").fit(X, y).predict(X) == pytest.approx(y, abs=1e-7)
 
 
-def test_a_zero_input_under_a_positive_score_loses_its_weight():
-    X, y = [[0.2, 0.8, 0], [0.9, 0.1, 0.5], [0.5, 0.5, 0.1]], [0.4, 0.3, 0.5]
-    with pytest.warns(UserWarning, match="row 0, column 2"):
-        fit = regressor(generator="geometric").fit(X, y)
-    assert fit.model_.weights.tolist() == pytest.approx([0.5, 0.5, 0])
-    assert fit.report_.objective == pytest.approx(0, abs=1e-9)
+@pytest.mark.parametrize("units", [1, [1, 50, 3000]])
+def test_a_zero_under_a_positive_geometric_mean_is_refused_by_its_cell(units):
+    X = np.random.default_rng(0).uniform(0.1, 1, (40, 3))
+    y = X.prod(axis=1) ** (1 / 3)
+    X[7, 2] = 0
+    with pytest.raises(ValueError, match="row 7, column 2"):
+        regressor(generator="geometric").fit(X * units, y)
 
 
-@pytest.mark.parametrize(("x_unit", "y_unit"), [(1, 100), (100, 1), (10, 5), (1, 3)])
-def test_a_target_in_other_units_is_reported(x_unit, y_unit):
-    X, y = table()
-    with pytest.warns(UserWarning, match="not on the criteria's scale"):
-        regressor().fit(X * x_unit, y * y_unit)
+@pytest.mark.parametrize("generator", ["arithmetic", "geometric", 3])
+@pytest.mark.parametrize(("intercept", "scale"), [(0, 1), (8, 1), (0, 0.01), (0, 3), (-500, 7)])
+def test_a_target_on_another_scale_gets_its_line_and_the_true_weights(generator, intercept, scale):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(5, 100, (80, 3))
+    X[::5, 0] = X[1::7, 1] = np.nan
+    y = intercept + scale * StableMean([0.5, 0.3, 0.2], generator=generator)(X)
+    fit = regressor(generator=generator).fit(X, y)
+    assert fit.model_.weights.tolist() == pytest.approx([0.5, 0.3, 0.2], abs=1e-5)
+    assert fit.predict(X) == pytest.approx(y, abs=1e-4 * y.std())
+    assert fit.model_.scaler is None and (fit.model_.output is None) == ((intercept, scale) == (0, 1))
+
+
+def test_a_noisy_mean_is_left_as_it_is_and_a_shift_is_found_despite_wild_scores():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 100, (200, 3))
+    y = X @ [0.5, 0.3, 0.2] + rng.normal(0, 3, 200)
+    assert regressor().fit(X, y).model_.output is None
+    y[:4] = 900
+    shifted = regressor().fit(X, y + 8).model_
+    assert shifted.weights.tolist() == pytest.approx([0.5, 0.3, 0.2], abs=0.02)
+    assert shifted.output.intercept == pytest.approx(8, abs=2)
+
+
+def test_a_geometric_mean_of_columns_in_their_own_units():
+    X = np.random.default_rng(0).uniform(0.1, 1, (60, 3)) * [1, 50, 3000]
+    y = 4 * (X ** [0.5, 0.3, 0.2]).prod(axis=1)
+    fit = regressor(generator="geometric").fit(X, y)
+    assert fit.model_.weights.tolist() == pytest.approx([0.5, 0.3, 0.2], abs=1e-5)
 
 
 @pytest.mark.parametrize("columns_with_gaps", ["a", "abcd"])
@@ -132,10 +157,9 @@ def test_reaching_max_iter_warns(columns_with_gaps):
         ({}, [[1, 2]], [NAN], "y has a missing value"),
         ({}, [[1, 2]], [1, 2], "2 values for 1 rows"),
         ({}, [[NAN, NAN]], [1], "Every cell"),
-        ({"generator": 2}, [[1, 2]], [-1], "row 0, column 'y'"),
+        ({"generator": 2, "scaler": None}, [[1, -2]], [1], "row 0, column 1"),
         ({"generator": 400}, [[10, 20]], [15], "overflows"),
-        ({"generator": "geometric"}, [[1, 2], [1, 2]], [1, 0], r"g\(y\) is infinite in row 1"),
-        ({"generator": "geometric"}, [[0, 2], [1, 0]], [1, 1], "none can have a weight"),
+        ({"generator": "geometric"}, [[1, 2]] * 3, [1.5, 0, 1.5], r"g\(y\) is infinite in row 1"),
         ({"backend": "cplex"}, [[1, 2]], [1], "backend"),
         ({"tol": 0}, [[1, 2]], [1], "tol"),
         ({"max_iter": 0}, [[1, 2]], [1], "max_iter"),

@@ -141,7 +141,9 @@ def _cautions(
     doubts: list[Choice] = []
     recheck = f"Check the directions, and the target's: {flag('lower_is_better', 'COLUMN')}"
     if formula.nothing_learned:
-        doubts.append(Doubt("the fit", "no formula was found", f"The weights are a placeholder. {recheck}"))
+        doubts.append(
+            Doubt("the fit", "no formula was found", f"Every row gets the same prediction. {recheck}")
+        )
     elif held_out and held_out.in_order.mean > _NEARLY_A_COIN:
         doubts.append(Doubt("the fit", "little better than a coin", f"Do not rely on it. {recheck}"))
     elif held_out and not _beats_a_coin(held_out.in_order):

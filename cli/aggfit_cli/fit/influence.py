@@ -46,9 +46,7 @@ def influence(formula: Formula, X: pd.DataFrame, lessons: pd.DataFrame) -> pd.Se
 def utilities(model: Model, X: pd.DataFrame) -> Floats:
     """What the formula sees of each cell. A gap is NaN."""
     with quiet_about_range():
-        if isinstance(model, ChoquetModel):
-            return model.utilities(X).to_numpy()
-        return np.asarray(X if model.scaler is None else model.scaler.transform(X), dtype=float)
+        return np.asarray(model.utilities(X), dtype=float)
 
 
 def split(model: Model, rows: Floats, baselines: Floats) -> Floats:

@@ -7,15 +7,22 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from aggfit import ChoquetClassifier, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
+from aggfit import (
+    ChoquetClassifier,
+    ChoquetModel,
+    ChoquetRanker,
+    ChoquetRegressor,
+    CriteriaScaler,
+    StableMean,
+    StableMeanRegressor,
+)
 from aggfit.choquet import ChoquetEstimator, Statement
 from aggfit.core import Classes, Line, weight_vector
 from aggfit.scaling import Curve
-from aggfit_cli.fit.mean import fit_mean
 from aggfit_cli.fit.messages import in_the_commands_words
 from aggfit_cli.formula import Formula
 from aggfit_cli.plan import Plan
-from aggfit_cli.plan.criteria import scaler_for
+from aggfit_cli.plan.criteria import scaler_for, stated_ends
 from aggfit_cli.plan.weights import row_weights
 from aggfit_cli.plan.words import folded
 
@@ -48,8 +55,7 @@ def fit(plan: Plan, recipe: Recipe, lessons: pd.DataFrame, curves_of: ChoquetMod
     """`curves_of` is a model whose curves are kept, so that only the masses are learned."""
     with in_the_commands_words():
         if recipe.family == "mean":
-            mean, converged = fit_mean(plan, lessons, _scaler_of_a_mean(plan, lessons), recipe.backend)
-            return Fitted(mean, converged=converged)
+            return _fit_mean(plan, lessons, recipe.backend)
 
         X = plan.X(lessons)
         # The search draws columns by their place, so a fixed order keeps the file's own from mattering.
@@ -66,6 +72,34 @@ def fit(plan: Plan, recipe: Recipe, lessons: pd.DataFrame, curves_of: ChoquetMod
         learned = estimator.model_
         model = reader if recipe.equal else reader.with_terms(learned.signs[:, places], learned.coefficients)
         return _with_output(model, estimator, plan, lessons)
+
+
+def _fit_mean(plan: Plan, lessons: pd.DataFrame, backend: str) -> Fitted:
+    scaler = _scaler_of_a_mean(plan, lessons)
+    line = Line(0, 1)
+    if stated := stated_ends(plan.target.name, plan.settings):
+        low, high = (plan.criteria[0].shared or (0, 1)) if scaler is None else (0, 1)
+        worst, best = sorted(plan.target.sign * end for end in stated)
+        line = Line(worst - low * (best - worst) / (high - low), (best - worst) / (high - low))
+    solvers = "open" if backend == "piqp" else backend  # which solves no LP
+    X = plan.X(lessons).set_axis(lessons["row"])
+    y = (plan.y(lessons) - line.intercept) / line.scale
+    regressor = StableMeanRegressor(plan.settings.generator, solvers, scaler)
+    mean = regressor.fit(X, y, sample_weight=row_weights(lessons)).model_
+    own = mean.output or Line(0, 1)
+    sign = plan.target.sign
+    mean.output = Line(sign * (line.intercept + line.scale * own.intercept), sign * line.scale * own.scale)
+    _open_ends(mean, plan)
+    return Fitted(
+        mean, nothing_learned=regressor.report_.nothing_learned, converged=regressor.report_.converged
+    )
+
+
+def _open_ends(model: ChoquetModel | StableMean, plan: Plan) -> None:
+    """The plan's ends are the scaler's bounds, so that all folds share them. But only the user's own clip."""
+    if model.scaler is not None:
+        numbers = [criterion.name for criterion in plan.criteria if criterion.ends]
+        model.scaler.open_ended_ = tuple(name for name in numbers if name not in plan.settings.bounds)
 
 
 def _reordered(model: ChoquetModel, places: list[int], scaler: CriteriaScaler) -> ChoquetModel:
@@ -115,6 +149,7 @@ def _with_output(
         output = Line(sign * output.intercept, sign * output.scale)
     line = _line_through_classes(model, plan, lessons) if isinstance(output, Classes) else Line(0, 1)
     report = estimator.report_
+    _open_ends(model, plan)
     return Fitted(model.with_output(output), line, estimator.C_, report.nothing_learned, report.converged)
 
 
@@ -133,8 +168,10 @@ def _equal_weights(plan: Plan, lessons: pd.DataFrame, gaps: str) -> ChoquetModel
     curves = None
     if scaler is not None and scaler.unordered_:
         values = _word_values(plan, lessons)
+        is_stable = X.isna().any() & (gaps == "stable")
         curves = [
-            _word_curve(values[name], scaler.levels_[name]) if name in values else _STRAIGHT for name in X
+            _word_curve(values[name], scaler.levels_[name], is_stable[name]) if name in values else _STRAIGHT
+            for name in X
         ]
     masses = dict.fromkeys(criteria, 1 / len(criteria))
     model = ChoquetModel(masses, criteria, scaler, curves=curves)
@@ -145,10 +182,10 @@ def _equal_weights(plan: Plan, lessons: pd.DataFrame, gaps: str) -> ChoquetModel
     return ChoquetModel(masses, criteria, scaler, curves=curves, missing=gaps, averages=averages)
 
 
-def _word_curve(values: pd.Series, words: list[str]) -> Curve:
+def _word_curve(values: pd.Series, words: list[str], has_stable_gaps: bool) -> Curve:
     heights = np.r_[values[words], values.mean()]  # the last knot is for words never seen
-    low, high = min(heights.min(), 0), max(heights.max(), 0)  # 0 is what a gap was worth
-    return Curve(np.linspace(0, 1, len(heights)), (heights - low) / (high - low or 1.0))
+    ends = np.r_[heights, [0] * has_stable_gaps]  # 0 is what a gap was worth
+    return Curve(np.linspace(0, 1, len(heights)), (heights - ends.min()) / (np.ptp(ends) or 1.0))
 
 
 def _word_values(plan: Plan, lessons: pd.DataFrame) -> dict[str, pd.Series]:

@@ -95,10 +95,10 @@ function apportioned(parts, total) {
   return steps;
 }
 
-function valueNotes({ name, range, ends, codes }, cell) {
+function valueNotes({ name, range, ends, slopes, codes }, cell) {
   if (codes.includes(cell)) return [`${name} ${plain(cell)} is read as an empty cell.`];
   if (cell === null || !range || cell === clip(cell, ...range)) return [];
-  const counted = ends ? clip(cell, Math.min(...ends), Math.max(...ends)) : cell;
+  const counted = ends && !slopes.some(Boolean) ? clip(cell, Math.min(...ends), Math.max(...ends)) : cell;
   const fate = counted === cell ? "so this prediction is a guess" : `and counts as ${plain(counted)}`;
   return [`${name} ${plain(cell)} is past the range that was learned from, ${range.map(plain).join(" to ")}, ${fate}.`];
 }

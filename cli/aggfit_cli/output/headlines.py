@@ -15,7 +15,7 @@ _SAME_IMPORTANCE = 0.005
 
 def what_was_found(findings: Findings) -> list[str]:
     if findings.formula.nothing_learned:
-        return ["No formula was found. The weights are a placeholder, not a finding."]
+        return ["No formula was found. Every row gets the same prediction."]
     if not findings.importances["influence"].any():
         return ["The model tells no rows apart."]
     is_weak = any(doubt.decision.endswith("better than a coin") for doubt in findings.doubts)

@@ -8,14 +8,17 @@ const sum = values => values.reduce((total, value) => total + value, 0);
 const clip = (value, low, high) => Math.min(Math.max(value, low), high);
 const isGap = Number.isNaN;
 
-function utility({ words, utilities, ends, curve, codes }, cell) {
+function utility({ words, utilities, ends, slopes, curve, codes }, cell) {
   if (cell === null || codes.includes(cell)) return NaN;
   if (words.length) return utilities[cell];
   if (!ends) return cell;
   const [worst, best] = ends;
-  const scaled = worst === best ? 0.5 : clip((cell - worst) / (best - worst), 0, 1);
-  if (!curve) return scaled;
-  const { knots, values } = curve;
+  const scaled = worst === best ? 0.5 : (cell - worst) / (best - worst);
+  const inside = clip(scaled, 0, 1);
+  return (curve ? along(curve, inside) : inside) + (scaled - inside) * slopes[scaled < 0 ? 0 : 1];
+}
+
+function along({ knots, values }, scaled) {
   const k = knots.findIndex((knot, place) => place && (knot >= scaled || place === knots.length - 1));
   return values[k - 1] + ((values[k] - values[k - 1]) * (scaled - knots[k - 1])) / (knots[k] - knots[k - 1]);
 }

@@ -7,8 +7,10 @@ from pathlib import Path
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from aggfit.choquet import Statement, is_squeezed
+from aggfit.choquet import Statement
+from aggfit.core import weight_vector
 from aggfit.evaluation import N_FOLDS
+from aggfit.scaling import Effects, is_squeezed, loss_of
 from aggfit_cli.advice import Choice, Doubt, flag, in_rows
 from aggfit_cli.plan import cells
 from aggfit_cli.plan.constraints import read_constraints
@@ -21,7 +23,6 @@ from aggfit_cli.plan.criteria import (
     with_directions,
     with_shared_scale,
 )
-from aggfit_cli.plan.effects import Effects
 from aggfit_cli.plan.guesses import without_guesses
 from aggfit_cli.plan.lessons import from_pairs, from_target, usable
 from aggfit_cli.plan.offers import looks_like_offers
@@ -29,7 +30,7 @@ from aggfit_cli.plan.overlaps import with_overlaps
 from aggfit_cli.plan.roles import is_described, second_outcomes, why_left_out
 from aggfit_cli.plan.source import Source, read, with_cells_of, with_spellings_of
 from aggfit_cli.plan.target import Target
-from aggfit_cli.plan.weights import looks_like_weights
+from aggfit_cli.plan.weights import answers_per_row, looks_like_weights, row_weights
 from aggfit_cli.plan.words import odd_one_out, respelled
 from aggfit_cli.settings import CommandSettings, Given, check
 
@@ -70,7 +71,10 @@ class Plan:
         X = self.X(lessons)
         numbers = as_numbers(X, self.criteria)
         words = X.drop(columns=numbers.columns)
-        return Effects(numbers, words, self.y(lessons), lessons, self.target.kind)
+        near = numbers.apply(lambda column: column.mask(column.isin(cells.far_values(column))))
+        weight = weight_vector(row_weights(lessons), len(X))
+        loss = loss_of(self.target.kind, self.y(lessons).to_numpy(float), weight, lessons.get("group"))
+        return Effects(near, words, loss, answers_per_row(X, lessons))
 
     @property
     def names(self) -> pd.Series:
@@ -246,7 +250,7 @@ def _cautions(plan: Plan) -> list[Choice]:
 
 
 def _long_tail(column: pd.Series) -> list[Choice]:
-    squeezed = is_squeezed(column.to_numpy(float), column.max() - column.min())
+    squeezed = is_squeezed(column.to_numpy(float))
     if not squeezed or cells.far_values(column):  # a far cell has a doubt of its own
         return []
     name = str(column.name)

@@ -8,9 +8,8 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit import CriteriaScaler
-from aggfit.scaling import spelling
+from aggfit.scaling import CLEAR, MORE_THAN_A_HINT, Effects, sharing, spelling
 from aggfit_cli.advice import Choice, Doubt, flag, some
-from aggfit_cli.plan.effects import CLEAR, Effects
 from aggfit_cli.plan.target import is_named_like_a_rank, places
 from aggfit_cli.plan.words import known_order, respelled
 from aggfit_cli.settings import CommandSettings
@@ -27,12 +26,6 @@ MEANING_OF = {
     "peaked": "best in the middle",
     "unordered": "no order",
 }
-_MORE_THAN_A_HINT = 1.5
-"""In standard errors."""
-_USUAL_TOPS = (1, 5, 7, 10, 20, 100)
-_RARELY_REACHED = (1, 100)
-_NEAR_THE_TOP = 0.8
-"""Answers on one short scale all come near its top: 4 beside 5 may, but 3 beside 4 or 5 beside 7 do not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +111,7 @@ def with_shared_scale(
     if len(free) < 2 or settings.scale == "minmax":
         return criteria, []
     stated = settings.scale == "none" or settings.same_scale is not None
-    names, scale = _sharing(pd.DataFrame(free, ["low", "high"]).T, stated)
+    names, scale = sharing(pd.DataFrame(free, ["low", "high"]).T, stated)
     if not names:
         return criteria, []
     reason = "You said so." if stated else f"If their units differ: {flag('same_scale', '')}"
@@ -144,7 +137,7 @@ def with_directions(
         elif criterion.basis == "unsure":
             is_clear = abs(slope) >= CLEAR and name not in peaks
             # Ratings on one scale nearly always run the same way, so a mere hint doesn't turn one.
-            falls = slope < (-_MORE_THAN_A_HINT if criterion.shared else 0)
+            falls = slope < (-MORE_THAN_A_HINT if criterion.shared else 0)
             basis = "clear" if is_clear else "unsure"
             criterion = replace(criterion, direction="lower" if falls else "higher", basis=basis)
             choices.append(_learned_direction(criterion))
@@ -196,19 +189,3 @@ def _described_direction(criterion: Criterion, slope: float) -> Choice:
         turned = flag("higher_is_better" if criterion.direction == "lower" else "lower_is_better", name)
     reason = f"You said so, but the rows clearly show the opposite, so it will count for little. Try {turned}"
     return Doubt(name, criterion.meaning, reason)
-
-
-def _sharing(ends: pd.DataFrame, stated: bool) -> tuple[list[str], tuple[float, float]]:
-    """The columns that came on one scale, if most did, and that scale."""
-    low = ends["low"]
-    high = ends["high"]
-    for top in _USUAL_TOPS:
-        on_it = (low >= 0) & (high <= top) & ((high > 0.4 * top) | (top == 1))
-        if top not in _RARELY_REACHED and not stated:
-            on_it &= high >= _NEAR_THE_TOP * high.max()
-        mostly = top in _RARELY_REACHED and on_it.sum() >= max(3, 0.75 * len(ends))
-        if on_it.all() or (mostly and not stated):
-            return ends.index[on_it].tolist(), (0.0, float(top))
-    pooled = (float(low.min()), float(high.max()))
-    alike = (high - low >= 0.7 * (pooled[1] - pooled[0])).all()
-    return ends.index.tolist() if alike or stated else [], pooled

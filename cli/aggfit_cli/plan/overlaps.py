@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from aggfit.core import Floats
+from aggfit.scaling import CLEAR, Effects
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.plan.criteria import Criterion
-from aggfit_cli.plan.effects import CLEAR, Effects
 from aggfit_cli.settings import CommandSettings
 
 _NEARLY = 0.1

@@ -16,6 +16,8 @@ _MEAN_OF_ONE = 0.005
 """Survey weights are scaled to a mean of 1, but for rounding."""
 _CELLS_PER_PROFILE = 1.8
 _FEWEST_PROFILES = 6
+_SMALL_COUNT = 10
+"""Counts of people have some cell as small as this. Weights that scale up to a population have none."""
 
 
 def read_weights(column: pd.Series) -> pd.Series:
@@ -48,3 +50,13 @@ def looks_like_weights(column: pd.Series, others: pd.DataFrame, target: pd.Serie
     profiles = len(others.drop_duplicates())
     is_crossed = _FEWEST_PROFILES <= profiles <= len(others) / _CELLS_PER_PROFILE
     return is_crossed and target.nunique() < min(values.nunique(), profiles)
+
+
+def answers_per_row(X: pd.DataFrame, lessons: pd.DataFrame) -> float:
+    """Less than 1 where rows are copies, and more where each is a count of people."""
+    if "weight" in lessons and is_whole(lessons["weight"]) and lessons["weight"].min() <= _SMALL_COUNT:
+        return float(lessons["weight"].mean())
+    if "profile" in lessons:  # by the median, since on short scales a few rows are equal by chance
+        rows = pd.concat([X, lessons[["profile", "target"]]], axis=1, ignore_index=True)
+        return float(1 / rows.value_counts(dropna=False).median())
+    return 1.0

@@ -24,6 +24,8 @@ class SheetCriterion:
     gap: GapRule
     average: float | None
     ends: tuple[float, float] | None
+    end_slopes: tuple[float, float]
+    """The utility's slope below the worst end and above the best. A slope of 0 clips."""
     curve: Curve | None
     words: list[str]
     unordered: bool
@@ -65,6 +67,7 @@ def criteria_of(model: Model, spellings: Spellings) -> list[SheetCriterion]:
     curves = model.curves if isinstance(model, ChoquetModel) else None
     averages = model.averages if isinstance(model, ChoquetModel) and model.missing != "error" else None
     codes = (model.reading or {}).get("gap_codes", {})
+    slopes = model.end_slopes
     criteria = []
     for place, (label, gap) in enumerate(zip(model.criteria, _gap_rules(model), strict=True)):
         criterion = SheetCriterion(
@@ -72,6 +75,7 @@ def criteria_of(model: Model, spellings: Spellings) -> list[SheetCriterion]:
             gap=gap,
             average=None if averages is None else averages[place],
             ends=None if scaler is None else (scaler.worst_[place], scaler.best_[place]),
+            end_slopes=(0.0, 0.0) if slopes is None else tuple(slopes[place].tolist()),
             curve=None if curves is None else curves[place],
             words=[] if scaler is None else scaler.levels_.get(label, []),
             unordered=scaler is not None and label in scaler.unordered_,

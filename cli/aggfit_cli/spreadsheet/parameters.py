@@ -171,9 +171,13 @@ def _criteria_table(page: Page, criteria: list[SheetCriterion]) -> SheetTable:
     note = "A criterion's utility is what its value is worth."
     ends = [None if criterion.words else criterion.ends for criterion in criteria]
     if any(ends):
-        note = "A number is scaled from 0 at one end to 1 at the other. Past an end, it counts as that end."
+        note = (
+            "A number is scaled from 0 at one end to 1 at the other. Past an end, its utility has that slope."
+        )
         editable["scales_to_0"] = [pair and pair[0] for pair in ends]
         editable["scales_to_1"] = [pair and pair[1] for pair in ends]
+        for side, name in enumerate(["slope_below_0", "slope_above_1"]):
+            editable[name] = [pair and c.end_slopes[side] for pair, c in zip(ends, criteria, strict=True)]
     if criteria[0].average is not None:
         editable["average_utility"] = [criterion.average for criterion in criteria]
     return page.table("Criteria", note, fixed, **editable)

@@ -165,7 +165,7 @@ class Reading:
                 [criterion.unordered and criterion.gap != "unused" for criterion in criteria],
             ),
             self._sentence(
-                "Far out of range, so counted as its nearest end",
+                "Far out of the range that was learned from",
                 "far",
                 [
                     bool(criterion.ends) and not criterion.words and criterion.gap != "unused"
@@ -201,6 +201,10 @@ class Reading:
             utility = f"MAX(0,MIN(1,{self._scaled(place)}))"
             if place in self._tables.curves:
                 utility = self._along_curve(entry, utility, self._tables.curves[place])
+            below, above = (
+                self._tables.criteria.cell(name, place) for name in ("slope_below_0", "slope_above_1")
+            )
+            utility += f"+{below}*MIN(0,{self._scaled(place)})+{above}*MAX(0,{self._scaled(place)}-1)"
         gap = (
             self._tables.criteria.cell("average_utility", place)
             if entry.criterion.gap == "average"

@@ -3,6 +3,9 @@
 import logging
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from types import ModuleType
 
@@ -22,6 +25,17 @@ BACKENDS = tuple(_CHAINS)
 
 _log = logging.getLogger("aggfit")
 _first_notice = threading.Lock()  # never released, so one thread of the process gets it, once
+_watched: ContextVar[dict[str, None]] = ContextVar("solvers")
+
+
+@contextmanager
+def solvers_used() -> Iterator[dict[str, None]]:
+    """Its keys come to name those that any `Solver` of this thread used meanwhile, in order of first use."""
+    token = _watched.set({})
+    try:
+        yield _watched.get()
+    finally:
+        _watched.reset(token)
 
 
 class FallbackWarning(UserWarning):
@@ -112,6 +126,7 @@ class Solver:
                     continue
                 if name not in self.used:
                     self.used += (name,)
+                _watched.get({})[name] = None
                 return solution
             reasons.append(f"{name}: {reason}")
             self._gave_up.add((name, kind))

@@ -19,13 +19,6 @@ from .estimators.selection import Fold as Fold
 from .estimators.selection import Grid as Grid
 from .estimators.selection import choose_C as choose_C
 from .estimators.selection import example_folds as example_folds
-from .estimators.smooth import WORD_EFFECT as WORD_EFFECT
-from .estimators.smooth import ClassLoss as ClassLoss
-from .estimators.smooth import Loss as Loss
-from .estimators.smooth import PairLoss as PairLoss
-from .estimators.smooth import ScoreLoss as ScoreLoss
-from .estimators.training import ANSWERS_PER_ROW as ANSWERS_PER_ROW
-from .estimators.training import is_squeezed as is_squeezed
 from .learners.contract import Fit as Fit
 from .learners.contract import Settings as Settings
 from .learners.examples import Examples as Examples

@@ -15,7 +15,7 @@ from aggfit.choquet.capacity import indices, monotonicity, vectors
 from aggfit.choquet.capacity.coalitions import MAX, MIN, is_maximum, signed
 from aggfit.choquet.capacity.gaps import fill_stably
 from aggfit.choquet.capacity.terms import TERMS, Terms
-from aggfit.choquet.capacity.vectors import merged, rewritten
+from aggfit.choquet.capacity.vectors import merged, rewritten, without_twins
 from aggfit.core import display, saved
 from aggfit.core.arrays import Bools, Floats, Members, RowLike, TableLike, VectorLike
 from aggfit.core.display import Maximum
@@ -34,9 +34,15 @@ from aggfit.core.inputs import (
     require_criteria,
 )
 from aggfit.core.outputs import Classes, Line, Output, output_fields, output_from_fields
-from aggfit.scaling.curves import Curve, apply_curves, checked_curves, outside_unit_range
+from aggfit.scaling.curves import Curve, checked_curves, end_slopes, outside_unit_range, utilities_of
 from aggfit.scaling.fields import curves_fields, curves_from_fields, scaler_fields, scaler_from_fields
-from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, require_no_shapes, scaled_matrix
+from aggfit.scaling.scaler import (
+    CriteriaScaler,
+    readings,
+    require_fitted_scaler,
+    require_no_shapes,
+    scaled_matrix,
+)
 from aggfit.scaling.words import without_gap_codes
 
 __all__ = ["ChoquetModel", "Classes", "Coalition", "Line", "Maximum", "choquet_from_fields"]
@@ -51,7 +57,8 @@ MISSING = ("error", "stable", "average")
 class ChoquetModel:
     """A Choquet integral: the score Σ_A m(A) · min_{i ∈ A} x_i. To change a model, build another.
 
-    It may also have terms m′(A) · max_{i ∈ A} x_i, which say that any one of A will do.
+    It may also have terms m′(A) · max_{i ∈ A} x_i, which say that any one of A will do. Since
+    min(a, b) + max(a, b) = a + b, both on one pair are written as a sum and the remainder.
     A coalition A is a tuple of criteria, never a boolean mask. A lone name stands for a tuple of one.
     Indices such as `shapley` come from the non-zero masses, so they work at any number of criteria.
     In Jupyter a model shows its formula, its importances and whether it is monotone.
@@ -304,6 +311,11 @@ class ChoquetModel:
         """The functions φ_A that the masses multiply."""
         return TERMS[self.terms]
 
+    @property
+    def end_slopes(self) -> Floats | None:
+        """With a scaler: each utility's slope below its scaled range, and above it. A slope of 0 clips."""
+        return self.scaler and end_slopes(self.scaler, self.curves) * (self.terms != "product")
+
     @cached_property
     def min_masses(self) -> dict[Coalition, float]:
         """The formula's single criteria and minima (or products), small coalitions first."""
@@ -394,7 +406,7 @@ class ChoquetModel:
         Returns
         -------
         array of shape (rows, classes)
-            The columns follow `output.labels`, worst first.
+            The columns follow `output.classes`, which are the classifier's `classes_`.
 
         Examples
         --------
@@ -432,7 +444,7 @@ class ChoquetModel:
         """
         rows = as_rows(X)
         table = criteria_table(rows, criteria=self.criteria)
-        matrix = self._filled(table) if filled else apply_curves(self.curves, self._scaled(table, "X"))
+        matrix = self._filled(table) if filled else self._utilities(self._scaled(table, "X"))
         if isinstance(rows, pd.DataFrame):
             frame = pd.DataFrame(matrix, table.index, table.columns)
             return frame if rows is X else frame.iloc[0]
@@ -445,7 +457,7 @@ class ChoquetModel:
         the same way: an hour less is worth so many cents less.
 
         - At a curve's knot, or a tie inside a minimum, a slope is the mean of its two sides.
-        - At or past an end of the scaler's range, it is the inner slope.
+        - At an end of the scaler's range, or past one that clips, it is the inner slope.
         - A row with a gap in either criterion gives NaN. Other gaps are filled as for the score.
         - Where the score doesn't move with `criterion`, the answer is 0. Where it doesn't move with `unit`,
           no amount of that makes up for anything, and the answer is NaN.
@@ -675,7 +687,10 @@ class ChoquetModel:
 
     def __repr__(self) -> str:
         gaps = "" if self.missing == "error" else f", missing={self.missing!r}"
-        return f"ChoquetModel({self.formula}{gaps})"
+        notes = display.remarks(readings(self.scaler))
+        if isinstance(self.output, Classes):
+            notes.append(f"classes: {' < '.join(map(str, self.output.labels))}")
+        return f"ChoquetModel({'; '.join([self.formula + gaps, *notes])})"
 
     def _repr_html_(self) -> str:
         monotone = display.MONOTONICITY_NOTES[self.is_monotone()]
@@ -684,6 +699,7 @@ class ChoquetModel:
             notes = [display.CURVES_NOTE, monotone.replace("a criterion", "a criterion's utility")]
         elif self.scaler is not None:
             notes.append(display.SCALER_NOTE)
+        notes += display.remarks(readings(self.scaler))
         if self.missing != "error":
             notes.append(display.GAP_NOTES[self.missing])
         if self.output is not None:
@@ -712,9 +728,12 @@ class ChoquetModel:
             table, self.criteria, self.scaler, name=name, allow_missing=True, watched=self._used
         )
 
+    def _utilities(self, scaled: Floats) -> Floats:
+        return utilities_of(scaled, self.curves, self.end_slopes)
+
     def _fill(self, scaled: Floats, table: pd.DataFrame, name: str) -> Floats:
         """The utilities of scaled values, with no gaps. `table` names the cell at fault."""
-        utilities = apply_curves(self.curves, scaled)
+        utilities = self._utilities(scaled)
         if self.terms == "product":
             for row, column in np.argwhere(outside_unit_range(utilities) & self._used)[:1]:
                 raise ValueError(
@@ -752,6 +771,8 @@ class ChoquetModel:
             )
         place = self._place_of[criterion]
         curve = None if self.curves is None else self.curves[place]
+        if (beyond := self.end_slopes) is not None:
+            scaled = np.where(beyond.any(axis=1), scaled, scaled.clip(0, 1))
         slopes = slope(score, scaled, place, curve, in_unit_range=self._in_unit_range)
         if self.scaler is None:
             return slopes
@@ -811,7 +832,7 @@ class ChoquetModel:
     def _set_terms(self, members: Members, values: Floats) -> None:
         if self.terms == "product" and is_maximum(members).any():
             raise ValueError('A model with terms="product" can\'t have maxima.')
-        self.signs, self.coefficients = merged(members, values)
+        self.signs, self.coefficients = merged(*without_twins(*merged(members, values)))
 
     @cached_property
     def _mobius(self) -> tuple[Members, Floats]:
@@ -879,8 +900,9 @@ def slope(
     below[:, place] -= step
     above[:, place] += step
     if in_unit_range:
-        below = below.clip(0, 1)
-        above = above.clip(0, 1)
+        inside = np.abs(X - 0.5) <= 0.5
+        below = np.where(inside, below.clip(0, 1), below)
+        above = np.where(inside, above.clip(0, 1), above)
 
     low = score(below)
     high = score(above)

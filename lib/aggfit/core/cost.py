@@ -1,5 +1,6 @@
 """What work takes of the machine: time, memory and threads."""
 
+import math
 import os
 import threading
 import warnings
@@ -9,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, for the controller to find)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 MANY_MINUTES = 300
 """In seconds."""
@@ -36,15 +37,28 @@ _ASSUMED_BYTES = 16 * 2**30  # where the system does not say
 
 
 def require_memory(n_bytes: int, purpose: str, advice: str) -> None:
-    available = _memory_limit()
+    available = min(_memory_limit(), _room_under_ulimit())
     if n_bytes > available:
-        needed = f"{n_bytes / 1e9:,.0f} GB" if n_bytes < 1e18 else "more than a billion GB"
+        needed = f"{n_bytes / 1e9:,.1f} GB" if n_bytes < 1e18 else "more than a billion GB"
         raise ValueError(
-            f"{purpose} needs {needed} of memory, and there are {available / 1e9:.0f} GB. {advice}"
+            f"{purpose} needs {needed} of memory, and there are {available / 1e9:.1f} GB. {advice}"
         )
     if n_bytes > available / 2:
         amounts = f"{n_bytes / 1e9:,.1f} of the {available / 1e9:,.1f} GB"
         warnings.warn(f"{purpose} needs {amounts} of memory. {advice}", CostWarning, stacklevel=2)
+
+
+def _room_under_ulimit() -> float:
+    """`ulimit -v` caps the address space, of which the libraries already hold some."""
+    with suppress(ImportError):  # Windows has no such limit
+        import resource
+
+        limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+        if limit != resource.RLIM_INFINITY:
+            with suppress(OSError):
+                limit -= int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+            return limit
+    return math.inf
 
 
 @cache
@@ -81,4 +95,5 @@ def one_blas_thread() -> Iterator[None]:
         with _counting:
             _fits -= 1
             if not _fits:
+                OpenBLASController.clear_controlling_thread(force=True)  # another thread may have set it
                 _limit.close()

@@ -3,7 +3,7 @@
 A view is plain HTML with no script and no LaTeX, so it needs no network and names stay text.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from html import escape
 
@@ -67,6 +67,11 @@ def linear_formula(terms: Iterable[tuple[float, str]], omitted: int = 0) -> str:
     if omitted:
         parts.append(f"+ … ({omitted:,} smaller terms)")
     return " ".join(parts).removeprefix("+ ") or "0"
+
+
+def remarks(lists: Mapping[str, list[str]]) -> list[str]:
+    """Such as "lower is better: rent, commute"."""
+    return [f"{kind}: {', '.join(names)}" for kind, names in lists.items()]
 
 
 def bar_table(values: pd.Series, heading: str) -> str:

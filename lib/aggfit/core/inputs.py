@@ -234,8 +234,8 @@ def _numbers(column: pd.Series, name: str) -> Floats:
             advice = (
                 "Convert y to numbers. A ranker also takes pd.Categorical(y, worst_to_best, ordered=True)."
                 if name == "y"
-                else "Correct it or drop the column. CriteriaScaler(levels=...) gives words their order. "
-                "Words that have none need CriteriaScaler(unordered=...) and curves=True."
+                else "Correct it or drop the column. If the column holds words, give CriteriaScaler their "
+                "order as levels, or name it as unordered."
             )
             raise ValueError(f"{where}, which is not a number. {advice}") from None
     return numbers

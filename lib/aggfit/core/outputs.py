@@ -1,6 +1,7 @@
 """What turns a model's score into a prediction: a line to the target's units, or classes."""
 
 import math
+import operator
 from dataclasses import dataclass
 from typing import Self
 
@@ -51,19 +52,24 @@ class Classes:
     """Ordered classes, with P(class > k) = expit(sharpness · (score − cuts[k])).
 
     `labels` go from worst to best. `thresholds` are the scores past which the predicted class is the next.
-    There is one cut and one threshold between each two classes.
+    There is one cut and one threshold between each two classes. `columns` are the labels' places in the
+    order of `predict_proba`, by default worst first.
     """
 
     labels: np.ndarray
     cuts: Floats
     sharpness: float
     thresholds: Floats
+    columns: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         labels = np.array(self.labels)
         if labels.ndim != 1 or not len(labels) or len(set(labels.tolist())) < len(labels):
             raise ValueError(f"labels must list each class once, worst first, not {self.labels!r}.")
         object.__setattr__(self, "labels", labels)
+        object.__setattr__(self, "columns", tuple(self.columns) or tuple(range(len(labels))))
+        if sorted(self.columns) != list(range(len(labels))):
+            raise ValueError(f"columns must list each label's place once, not {self.columns!r}.")
         for name in ("cuts", "thresholds"):
             scores = finite_array(getattr(self, name), name, len(labels) - 1)
             if (np.diff(scores) < 0).any():
@@ -77,13 +83,18 @@ class Classes:
         """Each score's label. A score exactly on a threshold gets the lower class."""
         return self.labels[np.searchsorted(self.thresholds, np.asarray(scores, dtype=float))]
 
+    @property
+    def classes(self) -> np.ndarray:
+        """The labels, in the order of `probabilities`."""
+        return self.labels[list(self.columns)]
+
     def probabilities(self, scores: ArrayLike) -> Floats:
-        """A row for each score, and a column for each class."""
+        """A row for each score, and a column for each of `classes`."""
         column = np.asarray(scores, dtype=float).reshape(-1, 1)
         above = expit(self.sharpness * (column - self.cuts))
         at_least = np.hstack([np.ones_like(column), above])
         more_than = np.hstack([above, np.zeros_like(column)])
-        return at_least - more_than
+        return (at_least - more_than)[:, list(self.columns)]
 
     def describe(self) -> str:
         steps = [
@@ -112,6 +123,7 @@ def output_fields(output: Output | None) -> saved.Fields | None:
         "cuts": output.cuts.tolist(),
         "sharpness": output.sharpness,
         "thresholds": output.thresholds.tolist(),
+        "columns": list(output.columns),
     }
 
 
@@ -130,6 +142,7 @@ def output_from_fields(fields: saved.Fields | None) -> Output | None:
         saved.as_numbers(fields["cuts"], "cuts", len(labels) - 1),
         saved.as_number(fields["sharpness"], "sharpness"),
         saved.as_numbers(fields["thresholds"], "thresholds", len(labels) - 1),
+        tuple(map(operator.index, saved.as_list(fields.get("columns", []), "columns"))),
     )
 
 

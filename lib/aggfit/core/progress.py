@@ -26,7 +26,7 @@ class FitReport:
     scale: float = 1.0
     """The raw masses are `scale` times the model's."""
     nothing_learned: bool = False
-    """The data gave no usable signal, so the model is the equal-weight mean."""
+    """The data gave no usable signal, so the model predicts a constant."""
 
 
 # Progress bars, for `verbose=True`. They go to standard error.

@@ -19,13 +19,13 @@ from aggfit.core.atomic import write_text
 from aggfit.core.inputs import Criteria, criteria_tuple
 
 FORMAT = "aggfit"
-NEWEST_VERSION = 3
+NEWEST_VERSION = 4
 _FIELDS = {
     *("format", "version", "criteria", "model", "scaler", "output", "reading"),
     *("coalitions", "masses", "max_coalitions", "max_masses", "terms", "curves", "missing", "averages"),
     *("generator", "weights", "fallback_weights"),
 }
-"""Format 3 grows by new fields, so a release must refuse one that it doesn't know."""
+"""A format may grow by new fields, so a release must refuse one that it doesn't know."""
 
 Fields = dict[str, Any]
 """A JSON object. In a file that is being read, a value may be anything."""

@@ -1,7 +1,7 @@
 """The comparisons that a ranked table implies."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,15 @@ def group_codes(groups: VectorLike | None, n_rows: int) -> Integers:
         row = label_at(labels.index, codes.argmin())
         raise ValueError(f"groups has a missing value in row {row!r}. Give every row a group.")
     return codes
+
+
+class RowPairs(NamedTuple):
+    better: Integers
+    worse: Integers
+    weight: Floats
+
+    def take(self, places: Integers) -> "RowPairs":
+        return RowPairs(self.better[places], self.worse[places], self.weight[places])
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class Ranking:
         return ranking
 
     @classmethod
-    def of_values(cls, values: Floats, group: Integers) -> Self:
+    def of_values(cls, values: Floats | Integers, group: Integers) -> Self:
         return cls(np.unique(values, return_inverse=True)[1], group)
 
     def take(self, rows: Integers | Bools) -> Self:
@@ -80,22 +89,33 @@ class Ranking:
             counts[upper] += running[stop] - running[start]
         return counts
 
-    def sample(self, limit: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
-        """The better and the worse row of every pair, or of `limit` distinct pairs if there are more."""
+    def sample(self, limit: int, rng: np.random.Generator, weight: Floats | None = None) -> RowPairs:
+        """Every pair, with the product of its rows' weights. Or `limit`, drawn in proportion to that."""
         key = self.sort_key()
         order = np.lexsort((rng.random(len(key)), key))
+        weight = np.ones(len(key)) if weight is None else weight
+        starts = np.searchsorted(key[order], self._least_key()[order])
         counts = self.n_worse()[order]
-        ends = np.cumsum(counts)
-        total = int(ends[-1])
-        if total <= limit:
-            numbers = np.arange(total)
-        else:
-            # Pairs are numbered by their better row, so one from each equal stretch uses the rows evenly.
-            edges = np.linspace(0, total, limit + 1).astype(int)
-            numbers = rng.integers(edges[:-1], edges[1:])
-        place = np.searchsorted(ends, numbers, side="right")
-        group_start = np.searchsorted(key[order], self._least_key()[order[place]])
-        return order[place], order[group_start + numbers - (ends - counts)[place]]
+        is_every_pair = counts.sum() <= limit
+        # Lay the pairs along a line by their better row, each as long as it is likely to be drawn.
+        own = np.ones(len(key)) if is_every_pair else weight[order] / weight.max()
+        below = np.r_[0, np.cumsum(own)]
+        lengths = own * (below[starts + counts] - below[starts])
+        ends = np.cumsum(lengths)
+        # One point from each equal stretch uses the rows evenly.
+        points = (
+            np.arange(ends[-1]) + 0.5
+            if is_every_pair
+            else _spread_points(ends[-1], limit, np.ptp(own) == 0, rng)
+        )
+        place = np.searchsorted(ends, points, side="right")
+        depth = below[starts[place]] + (points - (ends - lengths)[place]) / own[place]
+        rival = (np.searchsorted(below, depth, side="right") - 1).clip(
+            starts[place], (starts + counts - 1)[place]
+        )
+        better, worse = order[place], order[rival]
+        products = weight[better] * weight[worse]
+        return RowPairs(better, worse, products if is_every_pair else np.full(limit, products.mean()))
 
     def sort_key(self) -> Integers:
         """A number that sorts the rows by group, and then by level."""
@@ -104,6 +124,14 @@ class Ranking:
     def _least_key(self) -> Integers:
         """The least key that each row's group allows."""
         return self.group * (int(self.level.max(initial=0)) + 1)
+
+
+def _spread_points(length: float, count: int, whole: bool, rng: np.random.Generator) -> Floats:
+    """With `whole` stretches, no pair of length 1 is drawn twice."""
+    edges = np.linspace(0, length, count + 1)
+    if whole:
+        return rng.integers(edges[:-1].astype(int), edges[1:].astype(int)) + 0.5
+    return np.minimum(rng.uniform(edges[:-1], edges[1:]), np.nextafter(length, 0))
 
 
 def share_in_order(

@@ -33,6 +33,10 @@ class Generator(ABC):
     domain: str
 
     @property
+    def is_arithmetic(self) -> bool:
+        return getattr(self, "power", None) == 1
+
+    @property
     def notation(self) -> tuple[str, str]:
         """How to write g and its inverse around a `{}`."""
         return "g({})", "g⁻¹({})"

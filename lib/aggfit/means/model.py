@@ -23,8 +23,15 @@ from aggfit.core.inputs import (
 from aggfit.core.outputs import Line
 from aggfit.means.generators import GeneratorLike, as_generator, weighted_terms
 from aggfit.means.objective import row_weights
+from aggfit.scaling.curves import end_slopes, utilities_of
 from aggfit.scaling.fields import scaler_fields, scaler_from_fields
-from aggfit.scaling.scaler import CriteriaScaler, require_fitted_scaler, require_no_shapes, scaled_matrix
+from aggfit.scaling.scaler import (
+    CriteriaScaler,
+    readings,
+    require_fitted_scaler,
+    require_no_shapes,
+    scaled_matrix,
+)
 from aggfit.scaling.words import without_gap_codes
 
 SUM_ROUNDING = 1e-12
@@ -56,7 +63,7 @@ class StableMean:
     Attributes
     ----------
     output : Line or None
-        What `predict` makes of a score. A mean that `aggfit fit` saved has the line to its target's units.
+        What `predict` makes of a score. A mean that was fitted to a target on another scale has one.
     reading : dict or None
         How `aggfit fit` read this model's table, for `aggfit predict`. Its "gap_codes" are gaps here too.
 
@@ -97,6 +104,29 @@ class StableMean:
     def fallback_weights(self) -> tuple[pd.Series, ...]:
         """The further weightings, in the order in which a row tries them."""
         return tuple(map(self._by_criterion, self._tiers[1:]))
+
+    @property
+    def end_slopes(self) -> Floats | None:
+        """With a scaler: each utility's slope below its range, and above it. A logarithm or a power clips."""
+        return self.scaler and end_slopes(self.scaler, None) * self._g.is_arithmetic
+
+    def utilities(self, X: TableLike) -> Floats:
+        """Each cell after the scaler. A gap is NaN.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-d array
+
+        Returns
+        -------
+        array
+
+        Examples
+        --------
+        >>> StableMean([1], scaler=CriteriaScaler().fit([[10], [50]])).utilities([[20]]).tolist()
+        [[0.25]]
+        """
+        return self._read(X, "X")[0]
 
     def weights_for(self, present_criteria: Iterable[Hashable]) -> pd.Series:
         """The weights of a row that has only some criteria, by Beliakov's Eq. (1).
@@ -233,7 +263,8 @@ class StableMean:
         return self._formula(self._tiers[0])
 
     def __repr__(self) -> str:
-        return f"StableMean({self.formula})"
+        line = [] if self.output is None else [self.output.describe()]
+        return f"StableMean({'; '.join([self.formula, *display.remarks(readings(self.scaler)), *line])})"
 
     def _repr_html_(self) -> str:
         notes = [
@@ -244,6 +275,9 @@ class StableMean:
             notes.append(f"If every criterion weighted above is missing: {self._formula(tier)}")
         if self.scaler is not None:
             notes.append(display.SCALER_NOTE)
+        notes += display.remarks(readings(self.scaler))
+        if self.output is not None:
+            notes.append(self.output.describe())
         title = f"Stable weighted mean ({self._g.name} generator, criteria: {len(self.criteria)})"
         table = display.bar_table(self.weights, "Weight")
         return display.model_card(title, f"score = {self.formula}", table, notes)
@@ -260,6 +294,7 @@ class StableMean:
         table = without_gap_codes(criteria_table(X, name=name, criteria=self.criteria), self.reading)
         used = self._tiers.sum(axis=0) > 0
         matrix = scaled_matrix(table, self.criteria, self.scaler, name=name, allow_missing=True, watched=used)
+        matrix = utilities_of(matrix, None, self.end_slopes)
         transformed = self._g.transform(matrix, self.criteria, table.index)
         return matrix, transformed, row_weights(self._tiers, ~np.isnan(matrix))
 

@@ -99,15 +99,12 @@ class Weights:
 
 TRACE = 1e-9
 """Enough weight to carry an infinite g(x), and too little to move anything else."""
-OFF_SCALE_MARGIN = 0.1
-OFF_SCALE_ROWS = 0.2
-"""y is off the scale if this share of rows lies beyond the criteria's range, widened by the margin."""
-_LEAST_MARGIN = 1e-9
-"""The least margin, relative to the values, for criteria that are all equal."""
-_SHIFT = "Shift the values away from where g is infinite (usually 0), or choose another generator."
+_SHIFT = (
+    "Correct it, shift the values away from where g is infinite (usually 0), or choose another generator."
+)
 _WIDEN_BOUNDS = (
-    "The scaler turns each column's worst value into 0. Give it bounds= wider than the data (for a column "
-    "of words, start its levels with an unused word), or choose another generator."
+    "The scaler turns each column's worst value into 0. Unless the cell is wrong, give the column bounds "
+    "wider than the data, or levels that start with an unused word. Or choose another generator."
 )
 
 
@@ -115,8 +112,8 @@ _WIDEN_BOUNDS = (
 class Observations:
     """g(X) and g(y), with their labels.
 
-    Where g is infinite, as at zero under a logarithm, the convention 0 · ∞ = 0 decides: a finite score
-    forces that criterion's weight to zero, and an equally infinite score fits at any positive weight.
+    Where g is infinite, as at zero under a logarithm, an equally infinite score fits at any positive
+    weight. Any other score would force that criterion's weight to zero, so it is refused.
     """
 
     gx: Floats
@@ -140,24 +137,20 @@ class Observations:
 
     def problem(self, weight: Floats) -> MeanProblem:
         """The finite part. Raises if no weights give a finite objective, and warns of what is left out."""
-        barred = self._barred()
         filled = ~np.isnan(self.gx)
-        self._check_infinities(barred, filled)
+        self._check_infinities(filled)
         if not filled.any(axis=1).all():
             empty = np.flatnonzero(~filled.any(axis=1))
             _warn(f"{len(empty)} row(s) of X have no values and are ignored, first {self._row(empty[0])}.")
-        kept = np.isfinite(self.gy) & (weight > 0)
+        kept = np.isfinite(self.gy)
         # A residual is linear in the row's values, so scaling them weighs it.
-        gx = np.where(barred, np.nan, self.gx)[kept] * weight[kept, None]
-        problem = MeanProblem.of(gx, self.gy[kept] * weight[kept])
-        self._warn_if_unlinked(problem.present, ~barred)
+        problem = MeanProblem.of(self.gx[kept] * weight[kept, None], self.gy[kept] * weight[kept])
+        self._warn_if_unlinked(problem.present)
         return problem
 
     def completed(self, tiers: Floats) -> Floats:
         """Tiers fitted to the finite part, amended so that the infinite cells fit too."""
-        barred = self._barred()
-        tiers = stack(tiers * ~barred, barred.astype(float))
-        matches = self._matches() & ~barred
+        matches = self._matches()
         unmet = ~(matches & (row_weights(tiers, ~np.isnan(self.gx)) > 0)).any(axis=1)
         return stack(tiers[0] + TRACE * matches[unmet].any(axis=0), tiers)
 
@@ -167,42 +160,30 @@ class Observations:
         weights = row_weights(tiers, ~np.isnan(self.gx))
         residuals = weighted_terms(differences, weights).sum(axis=1)
         fitted_at_infinity = (self._matches() & (weights > 0)).any(axis=1)
-        counted = ~fitted_at_infinity & (weight > 0)
-        return float(np.abs(weight[counted] * residuals[counted]).sum())
+        return float(np.abs(weight * residuals)[~fitted_at_infinity].sum())
 
     def _matches(self) -> Bools:
         """The cells whose g is infinite, as is their row's g(y)."""
         return np.isinf(self.gx) & (self.gx == self.gy[:, None])
 
-    def _clashes(self) -> Bools:
-        """The cells whose g is infinite, unlike their row's g(y)."""
-        return np.isinf(self.gx) & (self.gx != self.gy[:, None])
-
-    def _barred(self) -> Bools:
-        """The criteria that must weigh zero, because one of their cells clashes."""
-        return np.asarray(self._clashes().any(axis=0))
-
-    def _check_infinities(self, barred: Bools, filled: Bools) -> None:
-        advice = _WIDEN_BOUNDS if self.scaled else _SHIFT
-        if barred.any():
-            row, column = np.argwhere(self._clashes())[0]
-            cause = (
-                f"g(x) is infinite in {self._row(row)}, column {self.criteria[column]!r}, but g(y) differs"
+    def _check_infinities(self, filled: Bools) -> None:
+        for row, column in np.argwhere(np.isinf(self.gx) & ~self._matches())[:1]:
+            raise ValueError(
+                f"g(x) is infinite in {self._row(row)}, column {self.criteria[column]!r}, as for a zero in a "
+                "geometric mean. With any weight that cell would decide the row's score, and it doesn't. "
+                f"{_WIDEN_BOUNDS if self.scaled else _SHIFT}"
             )
-            if not filled[:, ~barred].any():
-                raise ValueError(f"{cause}, and so for every criterion: none can have a weight. {advice}")
-            _warn(f"{cause}. Such cells force the weights of {self._names(barred)} to zero. {advice}")
-        unexplained = np.isinf(self.gy) & filled.any(axis=1) & ~(self._matches() & ~barred).any(axis=1)
+        unexplained = np.isinf(self.gy) & filled.any(axis=1) & ~self._matches().any(axis=1)
         for row in np.flatnonzero(unexplained)[:1]:
             raise ValueError(f"g(y) is infinite in {self._row(row)}, which no weights can reach. {_SHIFT}")
 
-    def _warn_if_unlinked(self, present: Bools, allowed: Bools) -> None:
+    def _warn_if_unlinked(self, present: Bools) -> None:
         """Only criteria that share a row, directly or through others, can be weighed against each other."""
         counts = present.astype(float)
         _, group = connected_components(counts.T @ counts)
-        votes = allowed + present.any(axis=0) / 2  # an empty column loses a tie
+        votes = 1 + present.any(axis=0) / 2  # an empty column loses a tie
         largest = np.bincount(group, weights=votes).argmax()
-        apart = allowed & (group != largest)
+        apart = group != largest
         if apart.any():
             _warn(
                 f"{self._names(apart)} never share a row with the other criteria, so the data can't say "
@@ -214,21 +195,6 @@ class Observations:
 
     def _names(self, columns: Bools) -> list[object]:
         return [self.criteria[column] for column in np.flatnonzero(columns)]
-
-
-def warn_if_off_scale(X: Floats, y: Floats, fitted: Floats) -> None:
-    """A mean has no intercept and no slope, so no weights can make up for a y in other units."""
-    low = np.nanmin(X)
-    high = np.nanmax(X)
-    margin = OFF_SCALE_MARGIN * (high - low) + _LEAST_MARGIN * max(abs(low), abs(high))
-    far_outside = np.mean((y < low - margin) | (y > high + margin)) > OFF_SCALE_ROWS
-    biased = abs(np.nanmedian(y - fitted)) > max(margin / 2, y.std())
-    if far_outside or biased:
-        _warn(
-            f"y is not on the criteria's scale: it runs from {y.min():.3g} to {y.max():.3g}, and they run "
-            f"from {low:.3g} to {high:.3g}. A mean lies between its inputs, so these weights will mislead. "
-            "Rescale y (a scaler changes only X), or use ChoquetRegressor, which fits a scale."
-        )
 
 
 def _warn(message: str) -> None:

@@ -17,6 +17,7 @@ from aggfit.backends.program import Basis, Program, Solution
 from aggfit.core.arrays import Floats, RandomStateLike, TableLike, VectorLike
 from aggfit.core.cost import MANY_MINUTES, warn_of_wait
 from aggfit.core.inputs import (
+    criteria_matrix,
     criteria_table,
     require_choice,
     require_count,
@@ -26,15 +27,26 @@ from aggfit.core.inputs import (
     target_vector,
     weight_vector,
 )
+from aggfit.core.outputs import Line
 from aggfit.core.progress import FitReport, Tick, fit_each, progress
 from aggfit.evaluation.bootstrap import interval
 from aggfit.means.fitting import Fitter
-from aggfit.means.generators import GeneratorLike, as_generator
+from aggfit.means.generators import Generator, GeneratorLike, as_generator
 from aggfit.means.model import StableMean
-from aggfit.means.objective import MeanProblem, Observations, Weights, warn_if_off_scale
-from aggfit.scaling.scaler import CriteriaScaler, fit_criteria, quiet_about_range, require_no_shapes
+from aggfit.means.objective import MeanProblem, Observations, Weights
+from aggfit.means.target import change_of_unit, fitted_line, is_clearly_better
+from aggfit.scaling.effects import loss_of
+from aggfit.scaling.scaler import (
+    CriteriaScaler,
+    new_scaler,
+    quiet_about_range,
+    record_criteria,
+    require_no_shapes,
+)
 
 _LP_BACKENDS = tuple(name for name in BACKENDS if name != "piqp")
+_ROOM_BELOW = 0.1
+"""As a share of a column's range."""
 _REFIT_TOL = 1e-5
 """Resampling moves the weights far more than further digits, or further starting points, would."""
 _SECONDS_PER_CELL = 5e-7
@@ -45,7 +57,8 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
     """Learn the weights of a `StableMean` from scores, on a table with any pattern of gaps.
 
     It minimises Σ |g(mean(x)) − g(y)|: Beliakov's Eq. (3), measured after g. The minimum is global when at
-    most one column has gaps, and otherwise the best of a few local ones.
+    most one column has gaps, and otherwise the best of a few local ones. A target that no mean of the cells
+    fits gets a line from the mean to y, and a scaler if it needs one.
 
     Parameters
     ----------
@@ -53,8 +66,9 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         The function g: t, ln t, 1/t, a power of t, or your own strictly monotone function.
     backend : {"auto", "open", "gurobi", "highs"}, default "auto"
         What solves the LPs. "auto" tries Gurobi, then the open solvers.
-    scaler : CriteriaScaler, optional
-        A clone is fitted with the model and kept in it. It leaves y alone.
+    scaler : "auto", CriteriaScaler or None, default "auto"
+        "auto" takes none if the columns share a scale and rise, and otherwise learns one. Of your own, a
+        clone is fitted with the model. None takes the columns as they are.
     tol : float, default 1e-8
         Stop when the objective can fall by no more than this share of itself.
     max_iter : int, default 300
@@ -65,7 +79,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
     Attributes
     ----------
     model_ : StableMean
-        The fitted mean. Its fallback weights cover every row that has any value.
+        The fitted mean. Its fallback weights cover every row that has any value. Its `output` is any line.
     report_ : FitReport
         Its `objective` is the sum above. It also has `converged`, `n_iter` and `backends`.
 
@@ -84,7 +98,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         self,
         generator: GeneratorLike = "arithmetic",
         backend: str = "auto",
-        scaler: CriteriaScaler | None = None,
+        scaler: CriteriaScaler | str | None = "auto",
         *,
         tol: float = 1e-8,
         max_iter: int = 300,
@@ -105,7 +119,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         X : DataFrame or 2-d array
             A row for each alternative. NaN or None is a missing cell.
         y : array or Series
-            Each row's score, on the same scale as the criteria. It is matched to rows by position.
+            Each row's score. It is matched to rows by position.
         sample_weight : array or Series, optional
             A weight of 2 is a row that was given twice.
 
@@ -125,7 +139,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: TableLike) -> Floats:
-        """The mean of each row's present criteria.
+        """The mean of each row's present criteria, in y's units.
 
         Parameters
         ----------
@@ -145,7 +159,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         [0.75, 0.5]
         """
         check_is_fitted(self, "model_")
-        return self.model_(criteria_table(X, criteria=self.model_.criteria))
+        return self.model_.predict(criteria_table(X, criteria=self.model_.criteria))
 
     def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> float:
         """R² over the rows that have a prediction. A row with every cell missing has none.
@@ -155,7 +169,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         X : DataFrame or 2-d array
             A row for each alternative. NaN or None is a missing cell.
         y : array or Series
-            Each row's score, on the same scale as the criteria. It is matched to rows by position.
+            Each row's score. It is matched to rows by position.
         sample_weight : array or Series, optional
             How much each row counts.
 
@@ -216,7 +230,7 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         X : DataFrame or 2-d array
             A row for each alternative. NaN or None is a missing cell.
         y : array or Series
-            Each row's score, on the same scale as the criteria. It is matched to rows by position.
+            Each row's score. It is matched to rows by position.
         level : float, default 0.9
             The share of refits that each interval holds. The intervals are not simultaneous.
         n_models : int, default 200
@@ -262,7 +276,6 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.regressor_tags.poor_score = True  # a mean can't follow an arbitrary linear target
         return tags
 
     def _fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike | None = None) -> MeanProblem:
@@ -272,37 +285,88 @@ class StableMeanRegressor(RegressorMixin, BaseEstimator):
         require_choice("backend", self.backend, _LP_BACKENDS)
         generator = as_generator(self.generator)
         table = criteria_table(X)
-        matrix, criteria, scaler = fit_criteria(self, table, allow_missing=True)
-        require_no_shapes(scaler)
-        target = target_vector(y, len(matrix))
-        observations = Observations.of(
-            matrix, target, generator, criteria, table.index, scaled=scaler is not None
-        )
-        weight = weight_vector(sample_weight, len(matrix))
-        problem = observations.problem(weight)
+        weight = weight_vector(sample_weight, len(table))
+        table, y, weight = table[weight > 0], target_vector(y, len(table))[weight > 0], weight[weight > 0]
+        if table.isna().all(axis=None):
+            raise ValueError("Every cell of X is missing (NaN). Give at least one value.")
+        record_criteria(self, tuple(table.columns.tolist()))
 
+        plainest, fullest = self._scalers(table, y, weight, generator)
+        matrix = _through(fullest, table)
+        generator.transform(matrix, table.columns.tolist(), table.index)  # names a cell that it can't take
+        line, error = fitted_line(matrix, y, weight, generator)
+        problem = None
+        if unit := change_of_unit(_through(plainest, table), y, generator):
+            problem = self._solve(table, plainest, unit, y, weight)
+            with quiet_about_range():  # the scaler has warned of values outside its bounds
+                misses = np.ma.masked_invalid(np.abs(self.model_.predict(table) - y))
+        if problem is None or is_clearly_better(
+            error, np.ma.average(misses, weights=weight), y, weight, table.shape[1]
+        ):
+            # Noise can put a score outside the values, and so perhaps outside what g takes.
+            ends = line.predict([np.nanmin(matrix), np.nanmax(matrix)])
+            problem = self._solve(
+                table, fullest, line, y if generator.is_arithmetic else y.clip(*ends), weight
+            )
+        if not self.report_.converged:
+            self._warn_unconverged("The fit")
+        return problem
+
+    def _scalers(
+        self, table: pd.DataFrame, y: Floats, weight: Floats, generator: Generator
+    ) -> tuple[CriteriaScaler | None, CriteriaScaler | None]:
+        """The plainest reading of the table, and one with any columns turned that seem to need it."""
+        if self.scaler is None:
+            return None, None
+        scaler = new_scaler(self.scaler)
+        effects = scaler._read(table, loss_of("score", y, weight), curves=False)
+        require_no_shapes(scaler)
+        scale = scaler._common_scale(table, strict=False)
+        backwards = effects.backwards(scaler._undirected, on_one_scale=bool(scale))
+        scaler._turn(backwards)
+        if isinstance(self.scaler, CriteriaScaler):
+            return scaler, scaler
+        if scale:
+            scaler = scaler._on_scale(*scale)
+        if not generator.is_arithmetic:  # only a true zero may count as one
+            rises = (scaler.worst_ >= 0) & (scaler.best_ > scaler.worst_)
+            further = np.where(rises, 0, scaler.worst_ - _ROOM_BELOW * (scaler.best_ - scaler.worst_))
+            scaler.worst_ = np.where([name in scaler.levels_ for name in table], scaler.worst_, further)
+        return (None, scaler if backwards else None) if scale else (scaler, scaler)
+
+    def _solve(
+        self, table: pd.DataFrame, scaler: CriteriaScaler | None, line: Line, y: Floats, weight: Floats
+    ) -> MeanProblem:
+        """Set the fitted attributes, for a mean that this line takes to y."""
+        matrix = _through(scaler, table)
+        criteria = tuple(table.columns.tolist())
+        target = (y - line.intercept) / line.scale if line.scale else np.full(len(y), np.nanmean(matrix))
+        generator = as_generator(self.generator)
+        observations = Observations.of(matrix, target, generator, criteria, table.index, scaled=bool(scaler))
+        problem = observations.problem(weight)
         with progress("Fitting", self.verbose, unit="LPs") as tick:
             solver = _CountingSolver(self.backend, tick)
             found = Fitter(solver, self.tol, self.max_iter).fit(problem)
         tiers = observations.completed(found.tiers)
         self.model_ = StableMean(tiers[0], criteria, self.generator, tiers[1:], scaler)
+        self.model_.output = None if line == Line(0, 1) else line
         self.n_iter_ = found.n_iter
         self.report_ = FitReport(
             objective=observations.objective(tiers, weight),
             converged=found.converged,
             backends=solver.used,
             n_iter=found.n_iter,
+            nothing_learned=not line.scale,
         )
-        if not found.converged:
-            self._warn_unconverged("The fit")
-        with quiet_about_range():  # the scaler has warned of values outside its bounds
-            fitted = self.model_(table)
-        warn_if_off_scale(matrix, target, fitted)
         return problem
 
     def _warn_unconverged(self, subject: str) -> None:
         message = f"{subject} stopped at max_iter={self.max_iter} before converging. Raise max_iter or tol."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def _through(scaler: CriteriaScaler | None, table: pd.DataFrame) -> Floats:
+    return scaler._scaled(table) if scaler else criteria_matrix(table, allow_missing=True)[0]
 
 
 class _CountingSolver(Solver):

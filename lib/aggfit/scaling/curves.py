@@ -7,10 +7,10 @@ import numpy as np
 
 from aggfit.core.arrays import Bools, Floats
 from aggfit.core.inputs import finite_array
-from aggfit.scaling.scaler import CriteriaScaler
+from aggfit.scaling.scaler import UNIT_ROUNDING, CriteriaScaler
 
-UNIT_ROUNDING = 1e-9
-"""How far rounding may carry a knot or a utility past an end of [0, 1]."""
+_LEAST_END_SLOPE = 0.1
+"""As a share of the overall slope. A curve that ends flat must still tell a far value from a near one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,34 @@ class Curve:
         """NaN stays NaN."""
         return np.interp(scaled, self.knots, self.values)
 
+    def end_slopes(self) -> tuple[float, float]:
+        """How it goes on: the way that each end goes, at the gentler of its slope there and overall."""
+        slopes = np.diff(self.values) / np.diff(self.knots)
+        overall = np.ptp(self.values)
+        ends = slopes[slopes != 0][[0, -1]] if overall else np.zeros(2)
+        below, above = np.sign(ends) * np.abs(slopes[[0, -1]]).clip(_LEAST_END_SLOPE * overall, overall)
+        return float(below), float(above)
+
 
 def apply_curves(curves: Sequence[Curve] | None, scaled: Floats) -> Floats:
     """Each column through its curve."""
     if curves is None:
         return scaled
     return np.column_stack([curve(column) for curve, column in zip(curves, scaled.T, strict=True)])
+
+
+def end_slopes(scaler: CriteriaScaler, curves: Sequence[Curve] | None) -> Floats:
+    """For each criterion, its utility's slope below the scaled value 0 and above 1. A slope of 0 clips."""
+    slopes = [(1.0, 1.0)] * len(scaler.criteria_) if curves is None else [c.end_slopes() for c in curves]
+    return np.array(slopes) * [[criterion in scaler.open_ended_] for criterion in scaler.criteria_]
+
+
+def utilities_of(scaled: Floats, curves: Sequence[Curve] | None, slopes: Floats | None) -> Floats:
+    """With those `slopes` past the ends. A model with no scaler has none, and takes values as they are."""
+    if slopes is None:
+        return scaled
+    inside = scaled.clip(0, 1)
+    return apply_curves(curves, inside) + (scaled - inside) * np.where(scaled < 0, *slopes.T)
 
 
 def outside_unit_range(values: Floats) -> Bools:

@@ -1,6 +1,7 @@
 """The `scaler` and `curves` fields of a saved model."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 from aggfit.core import saved
 from aggfit.core.inputs import Criteria
@@ -23,6 +24,7 @@ def scaler_fields(scaler: CriteriaScaler | None) -> saved.Fields | None:
         "levels": [scaler.levels_.get(criterion) for criterion in scaler.criteria_],
         "parameters": {name: saved.encode(value) for name, value in scaler.get_params().items()},
         "shapes": [shape_of.get(criterion) for criterion in scaler.criteria_],
+        "open_ended": [criterion in scaler.open_ended_ for criterion in scaler.criteria_],
     }
 
 
@@ -39,6 +41,15 @@ def scaler_from_fields(
     if version > 1:
         scaler.unordered_ = _with_shape("unordered", fields, criteria)
         scaler.peaked_ = _with_shape("peaked", fields, criteria)
+    if version > 3:
+        saved.require_fields(fields, "open_ended", owner="'scaler'")
+        flags = saved.as_list(fields["open_ended"], "open_ended")
+        saved.require(
+            [type(flag) for flag in flags] == [bool] * len(criteria), "'open_ended' needs a flag each"
+        )
+        scaler.open_ended_ = tuple(compress(criteria, flags))
+    elif scaler.lower_is_better is None:  # which then meant that there is none
+        scaler.lower_is_better = ()
     scaler.criteria_ = criteria
     scaler.worst_ = saved.as_numbers(fields["worst"], "worst", len(criteria))
     scaler.best_ = saved.as_numbers(fields["best"], "best", len(criteria))

@@ -16,7 +16,7 @@ from aggfit.choquet.capacity.terms import MINIMA, PRODUCTS
 from aggfit.choquet.constraints.expert import checked_constraints
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples
-from aggfit.choquet.learners.repair import fallback_terms, meeting_constraints
+from aggfit.choquet.learners.repair import meeting_constraints
 from aggfit.choquet.learners.table import learn
 from tests.choquet.learners.test_learn import METHODS, assert_matches_literal, examples, worst_violation
 from tests.dense_programs import FORMULATIONS
@@ -120,7 +120,9 @@ def test_contradictions_are_those_that_scipy_finds(statements, monotone, max_ord
         return not some or scipy_finds_a_model(some, 4, monotone, max_order)
 
     if feasible(statements):
-        members, masses = fallback_terms(4, under(statements, 4, monotone, max_order))
+        members, masses = meeting_constraints(
+            np.eye(4, dtype=bool), np.full(4, 0.25), under(statements, 4, monotone, max_order)
+        )
         assert masses.sum() == pytest.approx(1)
         assert members.sum(axis=1).max() <= (max_order or 4)
         assert (all_rows(statements, members, monotone) @ masses).min() >= -1e-9
@@ -141,7 +143,7 @@ def test_contradictions_are_those_that_scipy_finds(statements, monotone, max_ord
     ],
 )
 def test_a_hundred_criteria(statements):
-    members, masses = fallback_terms(100, under(statements, 100))
+    members, masses = meeting_constraints(np.eye(100, dtype=bool), np.full(100, 0.01), under(statements, 100))
     assert_met(statements, members, masses)
     assert ChoquetModel.from_terms(members, masses, range(100)).is_monotone()
 
@@ -151,12 +153,6 @@ def test_what_is_not_proved_is_not_called_a_contradiction():
         under([Interaction(0, 1, at_least=0.2), Importance(0, at_most=0)], 100)
     with pytest.raises(ValueError, match="No monotone model was found"):
         under([Interaction(0, 1, at_least=0.5), Importance(0, at_most=0.01)], 100)
-
-
-def test_the_fallback_is_the_nearest_mean():
-    assert fallback_terms(4, under((), 4))[1].tolist() == [0.25] * 4
-    members, masses = fallback_terms(4, under(Importance(1, at_least=0.7), 4))
-    assert masses @ members == pytest.approx([0.1, 0.7, 0.1, 0.1], abs=1e-6)
 
 
 @pytest.mark.parametrize("terms", [MINIMA, PRODUCTS])

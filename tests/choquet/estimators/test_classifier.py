@@ -33,8 +33,8 @@ def test_the_true_thresholds_and_chances_are_found():
 
 def test_ordered_words_are_predicted_by_the_thresholds_and_saved(tmp_path):
     fit = ChoquetClassifier().fit(X[:300], pd.Categorical.from_codes(LEVEL[:300], WORDS, ordered=True))
-    assert fit.classes_.tolist() == WORDS
-    assert_array_equal(fit.predict(X), fit.classes_[np.searchsorted(fit.thresholds_, fit.model_(X))])
+    assert (fit.order_.tolist(), fit.classes_.tolist()) == (WORDS, sorted(WORDS))
+    assert_array_equal(fit.predict(X), fit.order_[np.searchsorted(fit.thresholds_, fit.model_(X))])
     assert_array_equal(fit.predict(X), fit.classes_[fit.predict_proba(X).argmax(axis=1)])
     fit.save(tmp_path / "model.json")
     saved = aggfit.load(tmp_path / "model.json")
@@ -58,9 +58,27 @@ def test_a_heavier_class_is_predicted_more_often(class_weight):
     assert favoured.sum() > 1.5 * plain.sum()
 
 
-def test_words_without_an_order_are_not_ordered_silently():
-    with pytest.warns(UserWarning, match="no stated order"):
-        ChoquetClassifier().fit(X[:40], np.where(SCORE[:40] > 0.4, "yes", "no"))
+@pytest.mark.parametrize("words", [WORDS, ["low", "medium", "high"], ["a", "b", "c"], ["c", "b", "a"]])
+def test_plain_words_get_the_order_that_turns_no_column(words):
+    fit = ChoquetClassifier().fit(X[:200], np.array(words)[LEVEL[:200]])
+    assert fit.order_.tolist() == words
+    assert repr(fit.model_).endswith(f"classes: {' < '.join(words)})") and "lower" not in repr(fit.model_)
+    assert fit.score(X[200:], np.array(words)[LEVEL[200:]]) > 0.75
+
+
+def test_numbers_keep_their_order_unless_another_is_clearly_better():
+    assert ChoquetClassifier().fit(X[:200], np.array([1, 2, 0])[LEVEL[:200]]).order_.tolist() == [1, 2, 0]
+    falling = ChoquetClassifier().fit(X[:200], 2 - LEVEL[:200])
+    assert (falling.order_.tolist(), falling.model_.scaler.lower_is_better_) == ([0, 1, 2], (0, 1, 2))
+    told = ChoquetClassifier(scaler=None).fit(X[:200], 2 - LEVEL[:200])
+    assert told.order_.tolist() == [2, 1, 0]
+    rare = np.where(np.arange(200) < 2, 3, LEVEL[:200])  # two rows can't say where their class belongs
+    assert ChoquetClassifier().fit(X[:200], np.where(SCORE[:200] > 0.8, 3, rare)).order_.tolist() == [
+        0,
+        1,
+        2,
+        3,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +121,7 @@ def test_an_ensemble_of_classifiers_predicts_and_saves_classes(tmp_path):
     y = pd.Categorical.from_codes(LEVEL[:100], WORDS, ordered=True)
     ensemble = aggfit.ChoquetEnsemble(ChoquetClassifier(), n_models=3).fit(X[:100], y)
     true_classes = np.array(WORDS)[np.digitize(SCORE[100:], CUTS)]
-    assert ensemble.classes_.tolist() == WORDS
+    assert ensemble.order_.tolist() == WORDS
     assert ensemble.score(X[100:], true_classes) > 0.8
     ensemble.save(tmp_path / "model.json")
     model = aggfit.load(tmp_path / "model.json")
@@ -115,4 +133,4 @@ def test_an_ensemble_of_classifiers_predicts_and_saves_classes(tmp_path):
 
 def test_a_bootstrap_draws_whole_groups_of_classified_rows():
     table = ClassTable(Form(), X[:60], LEVEL[:60], None, None, np.arange(60) // 5, seed=0)
-    assert table.to_resample(table.X, seed=0).sources.count == 12
+    assert table.to_resample(X[:60], seed=0).sources.count == 12

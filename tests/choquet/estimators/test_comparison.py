@@ -101,7 +101,7 @@ def test_a_class_of_one_row_is_named_as_the_obstacle():
 def test_the_ladder_names_bad_input():
     with pytest.raises(ValueError, match="estimator must be"):
         ladder(None, X, NOISE)
-    words = pd.DataFrame({"size": pd.cut(X[:, 0], 2, labels=["small", "big"])})
+    words = pd.DataFrame({"size": [*X[1:, 0], "big"]})
     with pytest.raises(ValueError, match="column 'size'"):
         ladder(REGRESSOR, words, NOISE)
 

@@ -6,7 +6,6 @@ from sklearn.pipeline import make_pipeline
 
 import aggfit
 from aggfit import ChoquetEnsemble, ChoquetRanker, ChoquetRegressor, CriteriaScaler, Importance, Interaction
-from aggfit.choquet.diagnostics import CriteriaWarning
 from aggfit.choquet.estimators.training import Form, PairTable
 
 RNG = np.random.default_rng(0)
@@ -14,7 +13,7 @@ X = RNG.random((500, 3))
 NOISE = RNG.normal(0, 0.01, 500)
 UNITS = np.array([1000, 0.01, 7])
 GRID = np.tile(np.linspace(0.02, 0.98, 25)[:, None], 3)
-SEARCH = {"method": "search", "monotone": True, "curves": True}
+SEARCH = {"terms": "min", "curves": True}
 
 
 def bent(X):
@@ -63,7 +62,7 @@ def test_a_peak_and_unordered_words_are_learned():
 
 def test_a_peak_needs_curves():
     with pytest.raises(ValueError, match="curves=True"):
-        ChoquetRegressor(scaler=CriteriaScaler(peaked=0)).fit(X, truth(X))
+        ChoquetRegressor(scaler=CriteriaScaler(peaked=0), curves=False).fit(X, truth(X))
 
 
 @pytest.mark.parametrize("method", ["reweighted_l2", "search"])
@@ -98,7 +97,7 @@ def test_an_ensemble_shares_its_curves_and_is_saved(estimator, tmp_path):
 def test_a_persons_answers_stay_in_one_fold():
     person = np.arange(60) // 5
     pairs = PairTable(Form(), np.c_[person, X[:60]], np.c_[person, X[60:120]], groups=person)
-    folds = pairs.folds(pairs.X, seed=0)
+    folds = pairs.folds(pairs.table.to_numpy(), seed=0)
     assert sum(len(fold.test) for fold in folds) == 60
     assert all(set(fold.train.first[:, 0]).isdisjoint(fold.test.first[:, 0]) for fold in folds)
 
@@ -106,25 +105,20 @@ def test_a_persons_answers_stay_in_one_fold():
 def test_the_search_keeps_a_formula_with_curves_short():
     X = np.random.default_rng(0).random((600, 6))
     y = np.sort(X, axis=1) @ [0, 0, 0.5, 0.5, 0, 0]  # the median has 41 terms
-    assert len(ChoquetRanker("search", monotone=True).fit(X, y).model_.values) > 15
+    assert len(ChoquetRanker(terms="min").fit(X, y).model_.values) > 15
     model = ChoquetRanker(**SEARCH).fit(X, y).model_
     assert len(model.values) <= 15
     assert model.is_monotone()
 
 
-def test_an_outlier_that_squeezes_a_column_warns():
-    table = X[:30].copy()
-    table[0, 1] = 1e4
-    with pytest.warns(CriteriaWarning, match=r"\[1\], most values are squeezed"):
-        ChoquetRegressor(**SEARCH).fit(table, X[:30, 0])
+@pytest.mark.parametrize("stretch", [lambda x: np.where(x > 0.99, 1e6, x), lambda x: np.exp(15 * x)])
+def test_a_wild_value_or_a_long_tail_costs_a_column_nothing(stretch):
+    table = np.c_[X[:, 0], stretch(X[:, 1])]
+    y = X[:, 0] + X[:, 1] + NOISE
+    assert ChoquetRegressor().fit(table[:300], y[:300]).score(table[300:], y[300:]) > 0.97
 
 
-def test_a_pipeline_warns_that_it_loses_a_peak():
+def test_a_pipeline_refuses_to_lose_a_peak():
     pipeline = make_pipeline(CriteriaScaler(peaked=[1]), ChoquetRegressor(**SEARCH))
-    with pytest.warns(UserWarning, match=r"\[1\] are unordered or peaked"):
+    with pytest.raises(ValueError, match=r"\[1\] are unordered or peaked"):
         pipeline.fit(X[:30], X[:30, 0])
-
-
-def test_plain_words_get_both_remedies():
-    with pytest.raises(ValueError, match=r"levels=.*unordered="):
-        ChoquetRegressor(**SEARCH).fit(pd.DataFrame({"side": ["north", "south"]}), [1, 2])

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 import sklearn
 from numpy.testing import assert_allclose
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
@@ -53,15 +52,6 @@ def test_a_table_gives_the_true_terms_at_a_C_that_can_be_reused():
     fitted = ranker(C="cv").fit(X[:45], Y[:45])
     assert_allclose(masses(fitted), TRUTH.to_vector("mobius"), atol=0.03)
     assert ranker(C=fitted.C_).fit(X[:45], Y[:45]).model_.masses == pytest.approx(fitted.model_.masses)
-
-
-def test_a_noisy_table_gives_a_weighted_sum_unless_an_order_is_asked_for():
-    y = X[:30].sum(axis=1) + 0.3 * np.random.default_rng(1).normal(size=30)
-    fitted = ranker(C="cv").fit(X[:30], y)
-    assert fitted.max_order_ == 1
-    assert clone(fitted).fit(X[:30], y).model_.masses == fitted.model_.masses
-    assert ranker(C=fitted.C_, max_order=1).fit(X[:30], y).model_.masses == fitted.model_.masses
-    assert ranker(C="cv", max_order=2).fit(X[:30], y).max_order_ == 2
 
 
 def test_the_report_gives_the_objective_of_the_raw_masses():
@@ -167,18 +157,19 @@ def test_the_regressor_recovers_the_truth_in_any_units(intercept, scale):
     ("fit", "cause"),
     [
         (lambda: ranker(C=1e-4).fit_pairs(BETTER, WORSE), "C=0.0001 is probably too small"),
-        (lambda: ranker(C="cv").fit_pairs(WORSE, BETTER), "wrong way"),
+        (lambda: ranker(C="cv", scaler=None).fit_pairs(WORSE, BETTER), "wrong way"),
         (lambda: ranker(C="cv").fit_pairs(BETTER, BETTER), "do not differ"),
         (lambda: ranker(C="cv").fit_pairs(BETTER, WORSE, indifferent=[True] * 60), "No example"),
         (lambda: regressor(C="cv").fit(X, np.full(120, 0.1)), "No example"),
-        (lambda: regressor().fit(X, -Y), "wrong way"),
+        (lambda: regressor(scaler=None).fit(X, -Y), "wrong way"),
     ],
 )
-def test_nothing_to_learn_gives_the_equal_weight_mean(fit, cause):
+def test_nothing_to_learn_predicts_a_constant(fit, cause):
     with pytest.warns(NothingLearnedWarning, match=cause):
         fitted = fit()
     assert fitted.report_.nothing_learned
-    assert fitted.model_.masses == {("a",): 1 / 3, ("b",): 1 / 3, ("c",): 1 / 3}
+    assert fitted.model_.masses == {}
+    assert np.ptp(fitted.predict(X)) == 0
 
 
 @pytest.mark.parametrize("method", ["reweighted_l2", "l1"])
@@ -187,30 +178,21 @@ def test_reaching_max_iter_warns(method):
         assert not ranker(method=method, max_iter=1).fit_pairs(BETTER, WORSE).report_.converged
 
 
-@pytest.mark.filterwarnings("ignore::aggfit.choquet.diagnostics.NothingLearnedWarning")
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda a: 100 * a, "'a' spans"),
-        (lambda a: a + 2, "'a' spans"),
-        (lambda a: 1 - a, r"\['a'\].*wrong way"),
-    ],
-)
-def test_suspect_columns_warn(change, message):
-    table, better, worse = (rows.assign(a=change(rows["a"])) for rows in (X[:30], BETTER, WORSE))
+def test_a_stated_direction_that_the_rows_contradict_warns():
+    scaler = CriteriaScaler(lower_is_better="a")
     for fit in (
-        lambda: ranker().fit(table, Y[:30]),
-        lambda: ranker().fit_pairs(better, worse),
-        lambda: regressor().fit(table, Y[:30]),
+        lambda: ranker(scaler=scaler).fit(X[:30], Y[:30]),
+        lambda: ranker(scaler=scaler).fit_pairs(BETTER, WORSE),
+        lambda: regressor(scaler=scaler).fit(X[:30], Y[:30]),
     ):
-        with pytest.warns(CriteriaWarning, match=message):
+        with pytest.warns(CriteriaWarning, match=r"\['a'\].*wrong way"):
             fit()
 
 
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *[("C", C) for C in (0, -1, np.nan, np.inf, "auto", "1", [], [1, 0], None, True)],
+        *[("C", C) for C in (0, -1, np.nan, np.inf, "auto", "1", [], [1, 0], True)],
         *[("max_order", order) for order in (0, 1.5, "2")],
         ("method", "L1"),
         ("backend", "cplex"),
@@ -231,8 +213,14 @@ def test_bad_parameters_are_named(name, value):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ranker().fit_pairs([[1, 1]], [[0, np.nan]]), "worse has a missing.*row 0, column 1"),
-        (lambda: ranker(scaler=CriteriaScaler()).fit_pairs([[1, np.inf]], [[0, 0]]), "infinity.*better"),
+        (
+            lambda: ranker(missing="error").fit_pairs([[1, 1]], [[0, np.nan]]),
+            "worse has a missing.*row 0, column 1",
+        ),
+        (
+            lambda: ranker(scaler=CriteriaScaler()).fit_pairs([[1, np.inf]], [[0, 0]]),
+            "better has an infinity",
+        ),
         (lambda: ranker().fit_pairs(BETTER, WORSE[1:]), r"\(60, 3\).*\(59, 3\)"),
         (lambda: ranker().fit_pairs(BETTER, WORSE.rename(columns={"c": "d"})), r"worse lacks.*'c'"),
         (lambda: ranker().fit_pairs(BETTER[:0], WORSE[:0]), "better has no rows"),

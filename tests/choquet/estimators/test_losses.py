@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,20 +9,16 @@ from scipy.special import expit
 from scipy.stats import logistic
 
 from aggfit.choquet.capacity.terms import TERMS
-from aggfit.choquet.estimators.smooth import (
-    Cells,
-    ClassLoss,
-    Held,
-    PairLoss,
-    ScoreLoss,
-    Shape,
-    Shapes,
-    SmoothStep,
-)
+from aggfit.choquet.estimators.smooth import Cells, Held, Shape, Shapes, SmoothStep
+from aggfit.evaluation.losses import ClassLoss, PairLoss, ScoreLoss
 
 ROWS = 12
 KNOTS = np.array([0, 0.2, 0.7, 1])
 seeds = st.integers(0, 10_000)
+
+
+def tent(knots, peak):
+    return replace(Shape.straight(knots), parameters=np.arange(len(knots)) == peak).peaked()
 
 
 def losses(rng):
@@ -54,7 +52,7 @@ def test_the_smooth_steps_gradient_is_that_of_finite_differences(seed, kind, ter
     rng = np.random.default_rng(seed)
     X = rng.random((ROWS, 3))
     rising, peaked, free = (np.linspace(0, 1, count) ** 2 for count in rng.integers(3, 7, size=3))
-    shapes = [Shape.increasing(rising), Shape.peaked(peaked, 1), Shape(free, rng.normal(size=len(free)))]
+    shapes = [Shape.straight(rising), tent(peaked, 1), Shape(free, rng.normal(size=len(free)))]
     held = terms and Held(TERMS[terms], np.array([[1, 1, 0], [0, 1, 1]], dtype=bool), np.array([0.7, 0.3]))
     cells = Cells(rng.uniform(0, 0.1, X.shape), rng.uniform(0.5, 0.9, X.shape))
     step = SmoothStep(X, shapes, cells, held, losses(rng)[kind], monotone=True)
@@ -71,8 +69,8 @@ def test_the_smooth_steps_gradient_is_that_of_finite_differences(seed, kind, ter
 @given(seeds, st.integers(1, 2))
 def test_any_parameters_give_a_curve_of_the_right_shape(seed, peak):
     parameters = np.random.default_rng(seed).normal(0, 3, 3)
-    rising = Shape(KNOTS, parameters, Shape.increasing(KNOTS).signs).curve().values
-    peaked = Shape(KNOTS, parameters, Shape.peaked(KNOTS, peak).signs).curve().values
+    rising = Shape(KNOTS, parameters, Shape.straight(KNOTS).signs).curve().values
+    peaked = Shape(KNOTS, parameters, tent(KNOTS, peak).signs).curve().values
     assert (rising[0], rising[-1]) == (0, 1)
     assert (np.diff(rising) >= 0).all()
     assert (peaked.min(), peaked[peak]) == (0, 1)
@@ -82,7 +80,7 @@ def test_any_parameters_give_a_curve_of_the_right_shape(seed, peak):
 
 def test_shapes_of_unlike_lengths_keep_their_own_values():
     words = Shape(np.array([0, 0.5, 1]), np.array([3.0, 5, 4]))  # no word is worth the padding's zero
-    shapes = [words, Shape.increasing(KNOTS), Shape.peaked(np.array([0, 0.5, 1]), 1)]
+    shapes = [words, Shape.straight(KNOTS), tent(np.array([0, 0.5, 1]), 1)]
     table = Shapes(shapes)
     values = table.values(np.concatenate([shape.parameters for shape in shapes]))
     assert_allclose(values[table.is_knot], [0, 1, 0.5, *KNOTS, 0, 1, 0])

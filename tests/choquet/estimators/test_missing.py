@@ -61,7 +61,7 @@ def test_an_additive_fit_is_beliakovs_mean():
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({}, "missing="),
+        ({"missing": "error"}, "missing="),
         ({"missing": "drop"}, "missing must be"),
         ({"missing": "stable", "terms": "product"}, "needs minima or maxima"),
     ],
@@ -92,5 +92,5 @@ def test_an_empty_column_gets_no_weight(estimator, options):
 def test_a_nearly_empty_column_warns_under_stable_gaps():
     X = with_gaps(30, 0)
     X[2:, 3] = np.nan
-    with pytest.warns(CriteriaWarning, match=r"\[3\] have fewer than 5 values"):
+    with pytest.warns(CriteriaWarning, match=r"\[3\] have too few values"):
         ChoquetRegressor("search", missing="stable").fit(X, X[:, 0])

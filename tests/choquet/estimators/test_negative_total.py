@@ -22,7 +22,7 @@ def answers(count):
     "options",
     [
         {"C": 20},
-        {},
+        {"C": "cv"},
         {"C": 20, "constraints": [Importance(0, at_least=0.1)]},
     ],
 )
@@ -44,9 +44,9 @@ def test_criteria_that_run_backwards_still_warn_and_cost_no_refit(monkeypatch):
     monkeypatch.setattr(table, "_solve", lambda *given: asked.append(given[2].monotone) or solve(*given))
     better, worse = answers(60)
     with pytest.warns(NothingLearnedWarning):
-        ChoquetRanker(backend="open").fit_pairs(worse, better)
+        ChoquetRanker(C="cv", scaler=None, backend="open").fit_pairs(worse, better)
     with pytest.warns(NothingLearnedWarning):
-        ChoquetRegressor(backend="open").fit(better, -TOY(better))
+        ChoquetRegressor(C="cv", scaler=None, backend="open").fit(better, -TOY(better))
     assert asked and not any(asked)
 
 

@@ -77,6 +77,6 @@ def test_a_huge_C_is_solved_on_ratings_whose_terms_are_dependent(shared_data):
     y = table.pop("overall_rating").to_numpy()
     ratings = (table.to_numpy() - 1) / 4
     ratings[:, :3] = 1 - ratings[:, :3]
-    fitted = ChoquetRegressor(C=1e6, backend="open").fit(ratings, y)
+    fitted = ChoquetRegressor(C=1e6, scaler=None, backend="open").fit(ratings, y)
     least = least_absolute_deviation(ratings, y)
     assert fitted.report_.objective == pytest.approx(1e6 * least / y.std(), rel=1e-2)

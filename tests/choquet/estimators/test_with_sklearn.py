@@ -1,14 +1,12 @@
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from sklearn.ensemble import BaggingClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier, VotingClassifier
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict, cross_val_score
 
-from aggfit import ChoquetClassifier, ChoquetEnsemble, ChoquetRegressor, compare_with_weighted_sum
-from aggfit.choquet.diagnostics import ClassOrderWarning
+from aggfit import ChoquetClassifier, ChoquetEnsemble, ChoquetRegressor
 
 X = np.random.default_rng(0).random((60, 2))
 LEVEL = (3 * X.mean(axis=1)).astype(int)
@@ -19,26 +17,33 @@ def classes(labels):
     return pd.Series(pd.Categorical.from_codes(LEVEL, labels, ordered=True))
 
 
-@pytest.mark.parametrize("estimator", [CLASSIFIER, ChoquetEnsemble(CLASSIFIER, 2)])
-@pytest.mark.parametrize("labels", [["low", "mid", "high"], [3, 2, 1]])
-def test_classes_that_a_wrapper_would_reorder_give_a_warning(estimator, labels):
-    with pytest.warns(ClassOrderWarning, match="cat.codes") as caught:
-        fit = sklearn.clone(estimator).fit(X, classes(labels))
-    assert caught[0].filename == __file__
-    assert fit.classes_.tolist() == labels
+@pytest.mark.parametrize("scale", [1, [1000, -3]])
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        ChoquetClassifier(),
+        ChoquetEnsemble(ChoquetClassifier(), 2),
+        VotingClassifier([("ours", ChoquetClassifier())], voting="soft"),
+        BaggingClassifier(ChoquetClassifier(), 2, random_state=0),
+        CalibratedClassifierCV(ChoquetClassifier(), cv=2),
+    ],
+    ids=lambda wrapped: type(wrapped).__name__,
+)
+def test_ordered_words_survive_a_wrapper_that_sorts_them(wrapped, scale):
+    y = classes(["low", "medium", "high"])
+    fit = sklearn.clone(wrapped).fit(X * scale, y)
+    assert fit.classes_.tolist() == ["high", "low", "medium"]
+    assert np.mean(fit.classes_[fit.predict_proba(X * scale).argmax(axis=1)] == y) > 0.85
 
 
-@pytest.mark.filterwarnings("error::aggfit.choquet.diagnostics.ClassOrderWarning")
-def test_sorted_words_give_none_and_the_advice_works():
-    sklearn.clone(CLASSIFIER).fit(X, classes(["bad", "fair", "good"]))
-    codes = classes(["low", "mid", "high"]).cat.codes
-    assert BaggingClassifier(CLASSIFIER, 3, random_state=0).fit(X, codes).score(X, codes) > 0.9
-
-
-def test_a_comparison_does_not_repeat_the_warning_for_each_fold():
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        compare_with_weighted_sum(CLASSIFIER, X, classes(["low", "mid", "high"]))
-    assert sum(one.category is ClassOrderWarning for one in caught) <= 1
+def test_held_out_probabilities_are_in_the_order_that_a_scorer_takes():
+    y = classes(["low", "medium", "high"])
+    chances = cross_val_predict(ChoquetClassifier(), X, y, cv=2, method="predict_proba")
+    assert np.mean(np.array(["high", "low", "medium"])[chances.argmax(axis=1)] == y) > 0.85
+    verdict = pd.Series(
+        pd.Categorical.from_codes(1 * (X.sum(axis=1) > 1), ["reject", "accept"], ordered=True)
+    )
+    assert cross_val_score(ChoquetClassifier(), X, verdict, cv=2, scoring="roc_auc").min() > 0.95
 
 
 @pytest.mark.parametrize("estimator", [CLASSIFIER, ChoquetRegressor(C=10, backend="open")])

@@ -240,7 +240,7 @@ def test_a_size_that_cannot_fit_is_refused(n, changes):
 
 
 def test_cross_validation_scores_a_collapsed_model_as_worst():
-    C, errors, _ = choose_for_learner([Fold(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
+    C, errors = choose_for_learner([Fold(examples(5, 80), examples(5, 80, seed=1))], [1e-4, 10], OPEN)
     assert (C, errors[1e-4]) == (10, np.inf)
 
 
@@ -254,18 +254,10 @@ def test_with_many_examples_the_grid_ends_where_the_error_rises(monkeypatch, row
     assert errors.loc[9:].iloc[:2].is_monotonic_increasing
 
 
-def test_a_choice_keeps_the_held_out_scores_of_its_C():
-    train = examples(4, 80)
-    rows = np.random.default_rng(2).random((5, 4))
-    choice = choose_for_learner([Fold(train, examples(4, 80, seed=1), rows)], [1e-4, 10], OPEN)
-    (fit,) = learn(train, [10], OPEN)
-    assert choice.scores[0] == pytest.approx(MINIMA.scores(rows, fit.members, fit.masses))
-
-
 def test_a_misplaced_grid_widens_to_a_good_C(monkeypatch):
     misplaced = replace(LEARNERS["reweighted_l2"], likely_C=lambda *_: 1e-3)
     monkeypatch.setitem(LEARNERS, "reweighted_l2", misplaced)
-    C, errors, _ = choose_for_learner([Fold(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
+    C, errors = choose_for_learner([Fold(examples(5, 80), examples(5, 200, seed=1))], None, OPEN)
     assert np.isinf(errors.iloc[:4]).all()
     assert errors[C] < 0.15
 

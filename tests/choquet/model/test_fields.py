@@ -53,7 +53,11 @@ def test_the_saved_regressor():
 def test_loading_and_saving_keeps_every_field(path, tmp_path):
     load(path).save(tmp_path / "again.json")
     old, new = (json.loads(file.read_text()) for file in (path, tmp_path / "again.json"))
-    assert new == old | {"version": 3, "max_coalitions": [], "max_masses": []}
+    if old["scaler"]:
+        old["scaler"]["open_ended"] = [False] * len(old["criteria"])
+    if "labels" in old["output"]:
+        old["output"]["columns"] = list(range(len(old["output"]["labels"])))
+    assert new == old | {"version": 4, "max_coalitions": [], "max_masses": []}
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,9 @@ def test_products():
 
 
 def test_the_formula_shows_curves_and_gaps():
-    assert repr(CURVED) == "ChoquetModel(0.5·u(a) + 0.5·min(u(a), u(b)), missing='average')"
+    assert (
+        repr(CURVED) == "ChoquetModel(0.5·u(a) + 0.5·min(u(a), u(b)), missing='average'; lower is better: b)"
+    )
     assert "u(name) is" in CURVED._repr_html_()
     assert "takes its average" in CURVED._repr_html_()
 

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from aggfit import ChoquetEnsemble, ChoquetModel, ChoquetRanker, ChoquetRegressor, CriteriaScaler
 from aggfit.choquet.diagnostics import NothingLearnedWarning
-from aggfit.choquet.estimators.ensemble import Calibration, fit_resampled, most_informative
+from aggfit.choquet.estimators.ensemble import Calibration, most_informative
 from aggfit.evaluation.bootstrap import Sources
 
 TRUTH = ChoquetModel({(0,): 0.3, (1, 2): 0.5, (3,): 0.2}, range(4))
@@ -185,29 +185,21 @@ def test_bad_calls_are_named(committee):
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks([ChoquetEnsemble(ChoquetRanker("l2", C=1, max_order=1, backend="open"), n_models=2)])
+@parametrize_with_checks(
+    [ChoquetEnsemble(ChoquetRanker("l2", C=1, max_order=1, backend="open"), n_models=2)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "a bootstrap draws rows"
+    },
+)
 def test_is_a_scikit_learn_estimator(estimator, check):
     check(estimator)
 
 
 @pytest.mark.parametrize("max_order", [None, 1])
-def test_the_samples_are_fitted_at_the_rankers_own_order(monkeypatch, max_order):
-    orders = []
-
-    def spy(examples, sources, C, settings, *others):
-        orders.append(settings.max_order)
-        return fit_resampled(examples, sources, C, settings, *others)
-
-    monkeypatch.setattr("aggfit.choquet.estimators.ensemble.fit_resampled", spy)
-    rng = np.random.default_rng(1)
-    X = rng.random((30, 3))
-    if max_order:  # cross-validation settles for a weighted sum
-        member, y = ChoquetRanker(backend="open"), X.sum(axis=1) + 0.3 * rng.normal(size=30)
-    else:  # the model merely happens to be one
-        member, y = ChoquetRegressor(C=[3, 10], backend="open"), X.sum(axis=1)
-    fitted = ChoquetEnsemble(member, n_models=2).fit(X, y)
-    assert (fitted.ranker_.model_.members.sum(axis=1) == 1).all()
-    assert orders == [max_order]
+def test_the_samples_are_fitted_at_the_rankers_own_order(max_order):
+    X = np.random.default_rng(1).random((30, 3))
+    fitted = ChoquetEnsemble(ChoquetRanker(max_order=max_order), n_models=2).fit(X, X.min(axis=1))
+    assert [model.members.sum(axis=1).max() > 1 for model in fitted.models_] == [not max_order] * 2
 
 
 def test_rows_of_one_class_are_still_worth_asking_about_but_a_stated_tie_is_not():

@@ -156,7 +156,7 @@ TYPED = [
     ("strict", FLAT, 0.5 + 0.25 * 0.8 + 0.25, ""),
     ("strict", FLAT | {"state": " Very\u00a0 GOOD\t", "area": "NORTH "}, 1.0, ""),
     ("strict", FLAT | {"area": "n*"}, 0.7 + 0.25 * 0.45, "New word, given a neutral value: area."),
-    ("strict", FLAT | {"size": 9000}, 0.95, "Far out of range, so counted as its nearest end: size."),
+    ("strict", FLAT | {"size": 9000}, 0.95, "Far out of the range that was learned from: size."),
     ("strict", FLAT | {"size": 95, "floor": 9000}, 0.95, ""),
     ("strict", FLAT | {"rent": None, "area": " "}, NONE, "Needs a value: rent, area."),
     ("strict", FLAT | {"rent": "\u00a0"}, NONE, "Needs a value: rent."),

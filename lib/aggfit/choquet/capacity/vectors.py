@@ -127,6 +127,26 @@ def merged(members: Members, masses: Floats) -> tuple[Members, Floats]:
     return members.take(np.flatnonzero(is_new)[totals != 0], axis=0), totals[totals != 0]
 
 
+def without_twins(members: Members, masses: Floats) -> tuple[Members, Floats]:
+    """Where a pair has both a minimum and a maximum, the smaller mass goes to min + max = a + b.
+
+    Each term must appear once. Afterwards one may appear again.
+    """
+    pairs = np.flatnonzero(sizes_of(members) == 2)
+    maxima = pairs[is_maximum(members[pairs])]
+    if not len(maxima):
+        return members, masses
+    minimum_of = {(members[term] != 0).tobytes(): term for term in np.setdiff1d(pairs, maxima)}
+    masses = masses.copy()
+    own = np.zeros(members.shape[1])
+    for term in maxima:
+        if (twin := minimum_of.get((members[term] != 0).tobytes())) is not None:
+            common = min(masses[[term, twin]], key=abs)
+            masses[[term, twin]] -= common
+            own[members[term] != 0] += common
+    return np.vstack([members, np.eye(len(own), dtype=members.dtype)]), np.r_[masses, own]
+
+
 def rewritten(members: Members, masses: Floats, sign: int) -> tuple[Members, Floats]:
     """In terms of one sign: max_A = Σ (−1)^{|B|+1} min_B over the B ⊆ A, and the same with the two swapped.
 

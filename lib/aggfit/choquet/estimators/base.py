@@ -14,18 +14,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aggfit.backends import BACKENDS
+from aggfit.backends.fallback import solvers_used
 from aggfit.choquet.capacity.coalitions import MAX, count_coalitions
 from aggfit.choquet.capacity.terms import TERMS
 from aggfit.choquet.capacity.vectors import rewritten
 from aggfit.choquet.constraints.expert import Importance, Interaction, checked_constraints
-from aggfit.choquet.diagnostics import CriteriaWarning, NothingLearnedWarning, why_nothing_learned
-from aggfit.choquet.estimators.selection import ChosenC, Fold, choose_for_learner
-from aggfit.choquet.estimators.training import Form, Training, doubts
+from aggfit.choquet.diagnostics import NothingLearnedWarning, why_nothing_learned
+from aggfit.choquet.estimators.reading import read
+from aggfit.choquet.estimators.selection import Fold, choose_for_learner
+from aggfit.choquet.estimators.training import Form, Training
 from aggfit.choquet.estimators.utilities import Utilities
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.penalised.problem import count_candidates
-from aggfit.choquet.learners.repair import fallback_terms
 from aggfit.choquet.learners.search.stepwise import READABLE_TERMS
 from aggfit.choquet.learners.table import LEARNERS
 from aggfit.choquet.model import ChoquetModel
@@ -41,9 +42,9 @@ from aggfit.core.inputs import (
 )
 from aggfit.core.outputs import Output
 from aggfit.core.progress import FitReport
-from aggfit.scaling.scaler import CriteriaScaler, record_criteria
+from aggfit.scaling.scaler import CriteriaScaler, new_scaler, record_criteria
 
-CLike: TypeAlias = float | Sequence[float] | Floats | str
+CLike: TypeAlias = float | Sequence[float] | Floats | str | None
 """What the parameter C takes."""
 ConstraintsLike: TypeAlias = Sequence[Importance | Interaction] | Importance | Interaction
 _ROOM_FOR_INTERACTIONS = 5
@@ -67,19 +68,19 @@ class ChoquetEstimator(BaseEstimator):
 
     def __init__(
         self,
-        method: str = "reweighted_l2",
-        C: CLike = "cv",
-        monotone: bool = False,
+        method: str = "auto",
+        C: CLike = None,
+        monotone: bool | str = "auto",
         max_order: int | None = None,
         *,
         backend: str = "auto",
-        scaler: CriteriaScaler | None = None,
+        scaler: CriteriaScaler | str | None = "auto",
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
         random_state: RandomStateLike = None,
-        curves: bool = False,
-        terms: str = "min",
-        missing: str = "error",
+        curves: bool | str = "auto",
+        terms: str = "auto",
+        missing: str = "auto",
         constraints: ConstraintsLike = (),
         verbose: bool = False,
     ) -> None:
@@ -110,7 +111,7 @@ class ChoquetEstimator(BaseEstimator):
         --------
         >>> import aggfit
         >>> X = [[0, 1], [1, 0], [1, 1], [0, 0]]
-        >>> aggfit.ChoquetRegressor(backend="open").fit(X, [2, 2, 7, 2]).save("model.json")
+        >>> aggfit.ChoquetRegressor().fit(X, [2, 2, 7, 2]).save("model.json")
         >>> aggfit.load("model.json").predict([[0.4, 0.9]]).round(3)
         array([4.])
         """
@@ -127,7 +128,7 @@ class ChoquetEstimator(BaseEstimator):
         Examples
         --------
         >>> import aggfit
-        >>> regressor = aggfit.ChoquetRegressor(backend="open").fit([[0], [1]], [2, 7])
+        >>> regressor = aggfit.ChoquetRegressor().fit([[0], [1]], [2, 7])
         >>> regressor.to_model().predict([[0.4]]).round(3)
         array([4.])
         """
@@ -143,20 +144,27 @@ class ChoquetEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
+    @property
+    def _method(self) -> str:
+        """Only a penalised method has a C, so to give one is to ask for Algorithm 1."""
+        require_choice("method", self.method, ["auto", *LEARNERS])
+        if self.method != "auto":
+            return self.method
+        return "search" if self.C is None else "reweighted_l2"
+
     def _settings(self) -> Settings:
-        """Check every parameter."""
-        require_choice("method", self.method, list(LEARNERS))
+        """Check every parameter. "auto" is our best for the search, and else as the papers print it."""
         require_choice("backend", self.backend, BACKENDS)
         self._given_Cs()
-        require_flag("monotone", self.monotone)
+        monotone = _flag_or_auto("monotone", self.monotone)
         require_flag("verbose", self.verbose)
         if not is_positive(self.tol):
             raise ValueError(f"tol must be a positive number, not {self.tol!r}.")
         require_count("max_iter", self.max_iter)
         require_count("max_order", self.max_order, or_none=True)
         return Settings(
-            method=self.method,
-            monotone=bool(self.monotone) or self._form().missing == "stable",
+            method=self._method,
+            monotone=self._method == "search" if monotone == "auto" else bool(monotone),
             max_order=None if self.max_order is None else int(self.max_order),
             backend=self.backend,
             tol=float(self.tol),
@@ -166,24 +174,31 @@ class ChoquetEstimator(BaseEstimator):
         )
 
     def _form(self) -> Form:
-        require_flag("curves", self.curves)
-        require_choice("terms", self.terms, list(TERMS))
-        require_choice("missing", self.missing, ("error", "stable", "average"))
+        require_choice("terms", self.terms, ["auto", *TERMS])
+        require_choice("missing", self.missing, ("auto", "error", "stable", "average"))
         if self.missing == "stable" and self.terms == "product":
             raise ValueError('missing="stable" needs minima or maxima. With products, use missing="average".')
-        return Form(scaler=self.scaler, curves=bool(self.curves), terms=self.terms, missing=self.missing)
+        new_scaler(self.scaler)
+        usual_terms = "both" if self._method == "search" else "min"
+        return Form(
+            scaler=self.scaler,
+            curves=_flag_or_auto("curves", self.curves),
+            terms=usual_terms if self.terms == "auto" else self.terms,
+            missing=self.missing,
+        )
 
     def _given_Cs(self) -> list[float] | None:
-        if isinstance(self.C, str) and self.C == "cv":
+        if self.C is None or (isinstance(self.C, str) and self.C == "cv"):
             return None
-        return positive_numbers(self.C, 'C must be "cv", a positive number or a list of them')
+        return positive_numbers(self.C, 'C must be None, "cv", a positive number or a list of them')
 
     def _chooses_C(self, settings: Settings) -> bool:
         Cs = self._given_Cs()
         return LEARNERS[settings.method].takes_C and (Cs is None or len(set(Cs)) > 1)
 
     def _constrained(self, settings: Settings, training: Training) -> Settings:
-        """With the constraints and the limit on terms, which both depend on the criteria."""
+        """Read the table. Then add the constraints and the limit on terms, which both depend on it."""
+        settings = read(training, settings)
         families = checked_constraints(
             self.constraints,
             training.criteria,
@@ -201,15 +216,13 @@ class ChoquetEstimator(BaseEstimator):
 
         `n_models` more fits will follow, in an ensemble.
         """
-        settings = self._constrained(settings, training)
-        raw_examples = training.examples(np.nan_to_num(training.X))
-        warn_if_slow(raw_examples, settings, chooses_C=self._chooses_C(settings), n_models=n_models)
-        utilities = Utilities(training, settings.monotone)
-        for message in doubts(training, utilities.for_the_learner()):
-            warnings.warn(message, CriteriaWarning, stacklevel=4)
-
-        C, settings = self._choose(training, utilities.for_the_learner(), settings)
-        fit = utilities.learn(C or 1.0, settings)
+        with solvers_used() as backends:
+            settings = self._constrained(settings, training)
+            raw_examples = training.examples(np.nan_to_num(training.X))
+            warn_if_slow(raw_examples, settings, chooses_C=self._chooses_C(settings), n_models=n_models)
+            utilities = Utilities(training, settings.monotone)
+            C = self._choose(training, utilities.for_the_learner(), settings)
+            fit = utilities.learn(C or 1.0, settings)
         warn_unless_converged(fit, settings, stacklevel=5)
         U = utilities.for_the_learner()
         examples = training.examples(U)
@@ -220,7 +233,7 @@ class ChoquetEstimator(BaseEstimator):
 
         form = training.form
         self.model_ = ChoquetModel.from_terms(
-            *normalised_terms(fit, examples, settings),
+            *normalised_terms(fit, examples),
             training.criteria,
             training.scaler,
             curves=utilities.curves,
@@ -234,7 +247,7 @@ class ChoquetEstimator(BaseEstimator):
         self.report_ = FitReport(
             objective=float(fit.objective),
             converged=bool(fit.converged),
-            backends=fit.backends,
+            backends=tuple(backends | dict.fromkeys(fit.backends)),
             n_iter=fit.n_iter,
             scale=0.0 if nothing else float(fit.masses.sum()) * training.y_unit,
             nothing_learned=nothing,
@@ -243,25 +256,19 @@ class ChoquetEstimator(BaseEstimator):
         record_criteria(self, training.criteria)
         return Learned(U, settings)
 
-    def _choose(self, training: Training, U: Floats, settings: Settings) -> tuple[float | None, Settings]:
-        """The C and the settings of the last fit. Also sets `cv_errors_`."""
+    def _choose(self, training: Training, U: Floats, settings: Settings) -> float | None:
+        """The C of the last fit. Also sets `cv_errors_`."""
         Cs = self._given_Cs()
         self.cv_errors_ = None
         if not LEARNERS[settings.method].takes_C:
-            return None, settings
+            return None
         if Cs is not None and len(set(Cs)) == 1:
-            return Cs[0], settings
+            return Cs[0]
         # With too few examples to hold any out, this takes the smallest C that fits them best.
         folds = training.folds(U, settings.seed) or [Fold(training.examples(U), training.examples(U))]
         choice = choose_for_learner(folds, Cs, settings)
         self.cv_errors_ = choice.errors
-        return self._adopt(choice, training, U, settings)
-
-    def _adopt(
-        self, choice: ChosenC, training: Training, U: Floats, settings: Settings
-    ) -> tuple[float, Settings]:
-        """A ranker may yet prefer a weighted sum."""
-        return choice.C, settings
+        return choice.C
 
     def _fit_output(self, fit: Fit, training: Training, U: Floats) -> None:
         """Set the attributes that turn a score into a prediction. A ranker has none."""
@@ -274,12 +281,19 @@ class ChoquetEstimator(BaseEstimator):
         return self.model_._sum_of_terms(self.model_._filled(X, name))
 
 
-def normalised_terms(fit: Fit, examples: Examples, settings: Settings) -> tuple[Members, Floats]:
-    """The masses, scaled to sum to 1. If nothing was learned, weights as equal as the constraints allow."""
+def _flag_or_auto(name: str, value: object) -> bool | str:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, str) and value == "auto":
+        return value
+    raise ValueError(f'{name} must be True or False, or "auto", not {value!r}.')
+
+
+def normalised_terms(fit: Fit, examples: Examples) -> tuple[Members, Floats]:
+    """The masses, scaled to sum to 1. If nothing was learned, there are none."""
     if fit.learned_nothing(examples):
-        members, masses = fallback_terms(examples.n, settings)
-    else:
-        members, masses = fit.members, fit.masses / fit.masses.sum()
+        return np.zeros((0, examples.n), dtype=bool), np.zeros(0)
+    members, masses = fit.members, fit.masses / fit.masses.sum()
     # A constraint may have been met with a minimum, where only maxima were asked for.
     return rewritten(members, masses, MAX) if examples.terms.signs == (MAX,) else (members, masses)
 

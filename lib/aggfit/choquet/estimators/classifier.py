@@ -28,7 +28,7 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
 
     The masses come from comparisons of rows in different classes, as for `ChoquetRanker`. The chances are a
     cumulative logit: the log-odds of a class above k rise in a straight line with the score.
-    The parameters and attributes are those of `ChoquetRanker`, with other defaults, and these.
+    The parameters and attributes are those of `ChoquetRanker`, but that `curves` is True, and these.
 
     Parameters
     ----------
@@ -38,10 +38,11 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
     Attributes
     ----------
     classes_ : array
-        The classes, worst first. scikit-learn's wrappers and its scorers of probabilities take words to be in
-        alphabetical order instead, so give those `y.cat.codes`. A fit on words in another order warns of it.
+        The classes, sorted, as scikit-learn expects.
+    order_ : array
+        The classes, worst first. Unless y is an ordered Categorical, this order is learned.
     thresholds_ : array
-        A row is predicted to be above `classes_[k]` if its score `model_(X)` exceeds `thresholds_[k]`.
+        A row is predicted to be above `order_[k]` if its score `model_(X)` exceeds `thresholds_[k]`.
 
     Examples
     --------
@@ -56,19 +57,19 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
 
     def __init__(
         self,
-        method: str = "search",
-        C: CLike = "cv",
-        monotone: bool = True,
+        method: str = "auto",
+        C: CLike = None,
+        monotone: bool | str = "auto",
         max_order: int | None = None,
         *,
         backend: str = "auto",
-        scaler: CriteriaScaler | None = None,
+        scaler: CriteriaScaler | str | None = "auto",
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
         random_state: RandomStateLike = None,
-        curves: bool = True,
-        terms: str = "min",
-        missing: str = "error",
+        curves: bool | str = True,
+        terms: str = "auto",
+        missing: str = "auto",
         constraints: ConstraintsLike = (),
         class_weight: ClassWeight = None,
         verbose: bool = False,
@@ -97,7 +98,7 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
         ----------
         X : table of shape (rows, criteria)
         y : array of shape (rows,)
-            Numbers, booleans or an ordered Categorical. Higher is better.
+            Words, whole numbers, booleans or an ordered Categorical.
         sample_weight : array of shape (rows,), optional
             A weight of 2 counts like a repeated row.
         groups : array of shape (rows,), optional
@@ -109,10 +110,9 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
 
         Examples
         --------
-        >>> import pandas as pd
-        >>> verdict = pd.Categorical(["bad", "bad", "fair", "good"], ["bad", "fair", "good"], ordered=True)
-        >>> ChoquetClassifier().fit([[1, 2], [2, 1], [5, 4], [8, 9]], verdict).classes_.tolist()
-        ['bad', 'fair', 'good']
+        >>> verdict = ["low", "low", "medium", "medium", "high", "high"]
+        >>> ChoquetClassifier().fit([[1, 2], [2, 1], [5, 4], [4, 5], [8, 9], [9, 8]], verdict).order_.tolist()
+        ['low', 'medium', 'high']
         """
         settings = self._settings()
         self._fit(self._read(X, y, groups, settings, sample_weight), settings)
@@ -198,7 +198,9 @@ class ChoquetClassifier(ClassifierMixin, ChoquetEstimator):
     def _fit_output(self, fit: Fit, training: Training, U: Floats) -> None:
         assert isinstance(training, ClassTable)
         self._output = cumulative_logit(self.model_, U, training)
-        self.classes_ = self._output.labels
+        self.model_ = self.model_.with_output(self._output)
+        self.classes_ = self._output.classes
+        self.order_ = self._output.labels
         self.thresholds_ = self._output.thresholds
 
     def _to_output(self) -> Classes:
@@ -235,7 +237,9 @@ def cumulative_logit(model: ChoquetModel, U: Floats, table: ClassTable) -> Class
     sharpness = float(point[0] / span)
     cuts = middle + loss.cuts(point[1:]) / sharpness
     classes = Classes(labels=table.labels, cuts=cuts, sharpness=sharpness, thresholds=cuts)
-    return replace(classes, thresholds=_where_the_likeliest_class_changes(classes))
+    labels = table.labels.tolist()
+    columns = sorted(range(len(labels)), key=lambda place: (isinstance(labels[place], str), labels[place]))
+    return replace(classes, thresholds=_where_the_likeliest_class_changes(classes), columns=tuple(columns))
 
 
 def _where_the_likeliest_class_changes(classes: Classes) -> Floats:

@@ -1,6 +1,5 @@
 """Do interactions help here? A Choquet integral against a weighted sum, on held-out rows."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -13,21 +12,22 @@ from sklearn.base import clone
 
 from aggfit.choquet.capacity.coalitions import sizes_of
 from aggfit.choquet.constraints.expert import Interaction
-from aggfit.choquet.diagnostics import ClassOrderWarning
 from aggfit.choquet.estimators.classifier import ChoquetClassifier
 from aggfit.choquet.estimators.ranker import ChoquetRanker
+from aggfit.choquet.estimators.reading import read
 from aggfit.choquet.estimators.regressor import ChoquetRegressor
-from aggfit.choquet.estimators.training import ordered_classes
+from aggfit.choquet.estimators.training import ClassTable, Training, class_column
 from aggfit.core import display
 from aggfit.core.arrays import Bools, Floats, TableLike, VectorLike
 from aggfit.core.inputs import criteria_table, one_or_many, require_count, require_fraction, target_vector
 from aggfit.core.progress import fit_each
 from aggfit.evaluation.heldout import MIN_ROWS, HeldOut, TableFolds
 from aggfit.evaluation.ranking import Ranking, group_codes
-from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, quiet_about_range, scaled_matrix
+from aggfit.scaling.scaler import new_scaler, quiet_about_range, shaped_columns
 
 Estimator = ChoquetRanker | ChoquetRegressor | ChoquetClassifier
 
+_EQUAL = "equal weights"
 _WORTH_KNOWING = 0.25
 """While the interval allows a gain of this share of the error, the rows can't rule interactions out."""
 _ROWS_PER_CRITERION = 10
@@ -118,7 +118,7 @@ def compare_with_weighted_sum(
     >>> import numpy as np
     >>> from aggfit import ChoquetRegressor
     >>> X = np.random.default_rng(0).random((40, 2))
-    >>> compare_with_weighted_sum(ChoquetRegressor(backend="open"), X, X.min(axis=1)).interactions_help
+    >>> compare_with_weighted_sum(ChoquetRegressor(), X, X.min(axis=1)).interactions_help
     True
     """
     require_estimator("estimator", estimator)
@@ -126,8 +126,9 @@ def compare_with_weighted_sum(
     if estimator.max_order == 1:
         raise ValueError("estimator has max_order=1, so it is a weighted sum itself. Raise max_order.")
     table = criteria_table(X)
-    rungs = _rungs(estimator, table.shape[1], estimator.curves)
-    return judge(_test(estimator, rungs, table, y, groups, n_folds), confidence, table.shape)
+    whole = _read(estimator, table, y, groups)
+    rungs = _rungs(estimator, curves=bool(whole.form.curves))
+    return judge(_test(rungs, whole, table, y, groups, n_folds), confidence, table.shape)
 
 
 def judge(rungs: Mapping[str, HeldOut], confidence: float, shape: tuple[int, int]) -> Comparison:
@@ -171,18 +172,19 @@ def ladder(
 ) -> pd.DataFrame:
     """The held-out `error` of ever richer models. `low` and `high` bound each one's gain over the last.
 
-    The rungs are equal weights, a weighted sum, curves, and interactions. The first two are left out if a
-    column is peaked or unordered, since only a curve can read it. The parameters are those of
-    `compare_with_weighted_sum`. The last two rungs have curves whether or not the estimator has. If it has
-    curves and no scaler, the first two scale each column to its range, as its curves do.
+    The rungs are equal weights, a weighted sum, curves, and interactions. The first two are left out if
+    your scaler has a peaked or unordered column, since only a curve can read it. The parameters are those of
+    `compare_with_weighted_sum`. The last two rungs have curves whether or not the estimator has.
     """
     require_estimator("estimator", estimator)
     require_fraction("confidence", confidence, 0.95)
     table = criteria_table(X)
-    rungs = _rungs(estimator, table.shape[1], curves=True)
+    rungs = _rungs(estimator, curves=True)
     if "weighted sum" in rungs:
-        rungs = {"equal weights": rungs["weighted sum"].scaler, **rungs}
-    return gains(_test(rungs["curves"], rungs, table, y, groups, n_folds), confidence)
+        rungs = {_EQUAL: rungs["weighted sum"], **rungs}
+    return gains(
+        _test(rungs, _read(rungs["curves"], table, y, groups), table, y, groups, n_folds), confidence
+    )
 
 
 def gains(rungs: Mapping[str, HeldOut], confidence: float) -> pd.DataFrame:
@@ -200,27 +202,34 @@ def require_estimator(name: str, estimator: object) -> None:
         raise ValueError(f"{name} must be {kinds}, not {estimator!r}.")
 
 
-def _rungs(given: Estimator, n_criteria: int, curves: bool) -> dict[str, Any]:
+def _read(estimator: Estimator, table: pd.DataFrame, y: VectorLike, groups: VectorLike | None) -> Training:
+    """Reading the whole table names a bad cell now, and not some folds later."""
+    settings = estimator._settings()
+    whole = estimator._read(table, y, groups, settings)
+    read(whole, settings)
+    return whole
+
+
+def _rungs(given: Estimator, curves: bool) -> dict[str, Estimator]:
     """Copies of the estimator, simplest first. Those without curves read a cell as `given` does."""
 
     def variant(**changes: object) -> Estimator:
-        return clone(given).set_params(**{"curves": curves} | changes)
+        return clone(given).set_params(**{"method": given._method, "curves": curves} | changes)
 
     kept = [rule for rule in one_or_many(given.constraints) if not isinstance(rule, Interaction)]
     additive = {"max_order": 1, "C": "cv", "constraints": kept}
-    scaler = given.scaler or (CriteriaScaler() if given.curves else None)
+    scaler = new_scaler(None) if given.scaler is None and given.curves is True else given.scaler
     rungs = {}
-    if scaler is None or not (one_or_many(scaler.unordered) or one_or_many(scaler.peaked)):
+    if not shaped_columns(new_scaler(scaler)):
         rungs["weighted sum"] = variant(**additive, curves=False, scaler=scaler)
     if curves:
         rungs["curves"] = variant(**additive)
-    # Without a max_order, a ranker may itself settle for a weighted sum, and there would be no contest.
-    return rungs | {"interactions": variant(max_order=given.max_order or n_criteria)}
+    return rungs | {"interactions": variant()}
 
 
 def _test(
-    estimator: Estimator,
-    rungs: dict[str, Any],
+    rungs: dict[str, Estimator],
+    whole: Training,
     table: pd.DataFrame,
     y: VectorLike,
     groups: VectorLike | None,
@@ -228,17 +237,18 @@ def _test(
 ) -> dict[str, HeldOut]:
     """A regressor is judged by its absolute errors, and the others by the pairs that they misorder."""
     require_count("n_folds", n_folds, 2)
-    # Reading the whole table names a bad cell now, and not some folds later.
-    settings = estimator._settings()
-    ranking = estimator._read(table, y, groups, settings).ranking
     if len(table) < (needed := max(MIN_ROWS, 2 * n_folds)):
         raise ValueError(f"X has {len(table)} rows, too few to hold some out. Give at least {needed}.")
+    estimator = rungs["interactions"]
+    settings = estimator._settings()
+    ranking = whole.ranking
     regresses = isinstance(estimator, ChoquetRegressor)
+    target: Any
     target = values = target_vector(y, len(table)) if regresses else ranking.level.astype(float)
-    if isinstance(estimator, ChoquetClassifier):
-        labels, level = ordered_classes(y, len(table))
-        ranking = Ranking(level, group_codes(groups, len(level)))
-        target, values = pd.Categorical.from_codes(level, labels, ordered=True), level.astype(float)
+    if isinstance(whole, ClassTable):
+        target = pd.Categorical(class_column(y, len(table)).astype(object), whole.labels, ordered=True)
+        ranking = Ranking(target.codes.astype(int), group_codes(groups, len(table)))
+        values = ranking.level.astype(float)
     folds = TableFolds.deal(ranking, n_folds, np.random.default_rng(settings.seed), table)
     if not regresses and any(np.ptp(ranking.level[~rows]) == 0 for rows in folds.held_out):
         raise ValueError(
@@ -246,30 +256,26 @@ def _test(
             "Give more rows, or more groups, with its rarer values."
         )
 
-    def predict(rung: Estimator | CriteriaScaler | None, rows: Bools) -> pd.DataFrame:
-        if not isinstance(rung, Estimator):
-            return _with_equal_weights(rung, table, values, rows)
-        fitted = clone(rung).set_params(verbose=False)
+    def predict(rung: str, rows: Bools) -> pd.DataFrame:
+        # A fold may have no gaps to learn a rule from.
+        fitted = clone(rungs[rung]).set_params(verbose=False, missing=whole.form.missing)
         model = fitted.fit(table[~rows], target[~rows], groups=ranking.group[~rows]).model_
+        if rung == _EQUAL:
+            return _with_equal_weights(model.utilities(table), values, rows)
         scores = fitted.predict(table[rows]) if regresses else model(table[rows])
         return pd.DataFrame(
-            {"score": scores, "prediction": scores, "interacts": sizes_of(model.signs).max() > 1}
+            {"score": scores, "prediction": scores, "interacts": sizes_of(model.signs).max(initial=0) > 1}
         )
 
     each = partial(fit_each, label="Testing", verbose=estimator.verbose, n_jobs=1)
-    with quiet_about_range(), warnings.catch_warnings(action="ignore", category=ClassOrderWarning):
-        by_rung = zip(rungs, folds.predict(predict, list(rungs.values()), each), strict=True)
+    with quiet_about_range():
+        by_rung = zip(rungs, folds.predict(predict, list(rungs), each), strict=True)
     return {name: HeldOut.of(folds, rows, values, np.ones(len(table)), regresses) for name, rows in by_rung}
 
 
-def _with_equal_weights(
-    scaler: CriteriaScaler | None, table: pd.DataFrame, y: Floats, rows: Bools
-) -> pd.DataFrame:
+def _with_equal_weights(utilities: pd.DataFrame, y: Floats, rows: Bools) -> pd.DataFrame:
     """The mean of each held-out row's present cells, and a line from that to y's units."""
-    fitted = fit_scaler(scaler, table[~rows])
-    means = pd.DataFrame(scaled_matrix(table, table.columns.tolist(), fitted, allow_missing=True)).mean(
-        axis=1
-    )
+    means = utilities.mean(axis=1)
     line = np.c_[means.fillna(means[~rows].mean()), np.ones(len(means))]
     predictions = line[rows] @ np.linalg.lstsq(line[~rows], y[~rows])[0]
     return pd.DataFrame({"score": line[rows, 0], "prediction": predictions, "interacts": False})

@@ -52,8 +52,7 @@ class ChoquetEnsemble(BaseEstimator):
     Parameters
     ----------
     ranker : ChoquetRanker, ChoquetRegressor or ChoquetClassifier, optional
-        None is `ChoquetRanker(method="search")`. Its scaler, curves, C and `max_order_` are fitted once, on
-        all the data. So if it settles for a weighted sum, all the models are weighted sums.
+        None is `ChoquetRanker()`. Its scaler, curves, rule for gaps and C are fitted once, on all the data.
     n_models : int
         A 90% interval needs at least 19.
     random_state : int or numpy generator, optional
@@ -71,7 +70,7 @@ class ChoquetEnsemble(BaseEstimator):
         The model of each sample.
     model_ : ChoquetModel
         Their average.
-    classes_, thresholds_ : array
+    classes_, order_, thresholds_ : array
         Around a classifier, as for `ChoquetClassifier`. They are fitted to the average model's score.
 
     Examples
@@ -136,12 +135,19 @@ class ChoquetEnsemble(BaseEstimator):
         )
         return self
 
-    def fit(self, X: TableLike, y: VectorLike, groups: VectorLike | None = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        groups: VectorLike | None = None,
+        *,
+        sample_weight: VectorLike | None = None,
+    ) -> Self:
         """Learn from a table. Whole groups are resampled if there are ten or more, else rows.
 
         Parameters
         ----------
-        X, y, groups
+        X, y, groups, sample_weight
             As for `ChoquetRanker.fit`.
 
         Returns
@@ -156,7 +162,7 @@ class ChoquetEnsemble(BaseEstimator):
         """
         ranker = self._new_ranker()
         settings = ranker._settings()
-        self._fit(ranker, ranker._read(X, y, groups, settings), settings)
+        self._fit(ranker, ranker._read(X, y, groups, settings, sample_weight), settings)
         return self
 
     def predict(self, X: TableLike) -> np.ndarray:
@@ -311,8 +317,7 @@ class ChoquetEnsemble(BaseEstimator):
     def selection_frequency(self) -> pd.Series:
         """The share of the models that use each term, by its label, the commonest first."""
         check_is_fitted(self)
-        informed = [model for model, known in zip(self.models_, self._informed, strict=True) if known]
-        counts = dict(Counter(label for model in informed for label in model.labels).most_common())
+        counts = dict(Counter(label for model in self.models_ for label in model.labels).most_common())
         shares = np.array(list(counts.values())) / len(self.models_)
         return pd.Series(shares, criteria_index(counts), name="frequency")
 
@@ -340,8 +345,8 @@ class ChoquetEnsemble(BaseEstimator):
         require_fraction("level", level, 0.9)
         values = np.array([model.shapley() for model in self.models_])
         centre = self.model_.shapley()
-        # A model that learned nothing has equal weights, but is no evidence for them.
-        low, _ = interval(centre, np.where(self._informed[:, None], values, 0), level)
+        # A model that learned nothing is no evidence for any importance.
+        low, _ = interval(centre, values, level)
         _, high = interval(centre, np.where(self._informed[:, None], values, 1), level)
         return centre.to_frame().assign(low=low, high=high)
 
@@ -397,7 +402,7 @@ class ChoquetEnsemble(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.allow_nan = getattr(self.ranker, "missing", "error") != "error"
+        tags.input_tags.allow_nan = getattr(self.ranker, "missing", "auto") != "error"
         if self._regresses:
             tags.estimator_type = "regressor"
             tags.regressor_tags = RegressorTags()
@@ -422,7 +427,7 @@ class ChoquetEnsemble(BaseEstimator):
         require_flag("verbose", self.verbose)
         if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
             raise ValueError(f"n_jobs must be None, a number of workers or -1 for all, not {self.n_jobs!r}.")
-        return ChoquetRanker(method="search") if self.ranker is None else clone(self.ranker)
+        return ChoquetRanker() if self.ranker is None else clone(self.ranker)
 
     @one_blas_thread()
     def _fit(self, ranker: Estimator, training: Training, settings: Settings) -> None:
@@ -434,14 +439,18 @@ class ChoquetEnsemble(BaseEstimator):
         fits, draws = fit_resampled(examples, sources, ranker.C_ or 1.0, settings, self.n_models, self.n_jobs)
         if not LEARNERS[settings.method].samples:
             warn_unless_converged(min(fits, key=lambda fit: fit.converged), settings, stacklevel=5)
+        if ranker.report_.nothing_learned:  # what a sample then finds is chance
+            fits = [replace(fit, masses=0 * fit.masses) for fit in fits]
 
         self.ranker_ = ranker
-        self.models_ = [ranker.model_.with_terms(*normalised_terms(fit, examples, settings)) for fit in fits]
+        reader = ranker.model_.with_output(None)
+        self.models_ = [reader.with_terms(*normalised_terms(fit, examples)) for fit in fits]
         self._informed = np.array([not fit.learned_nothing(examples) for fit in fits])
         self._average(fits, training)
         if isinstance(training, ClassTable):
             self._classes = cumulative_logit(self.model_, U, training)
-            self.classes_ = self._classes.labels
+            self.classes_ = self._classes.classes
+            self.order_ = self._classes.labels
             self.thresholds_ = self._classes.thresholds
         self._calibrate(training.comparisons(U, seed), draws)
         seen = self.model_._fill(training.X, pd.DataFrame(training.X), "X")
@@ -449,8 +458,8 @@ class ChoquetEnsemble(BaseEstimator):
         record_criteria(self, training.criteria)
 
     def _average(self, fits: list[Fit], training: Training) -> None:
-        """A ranker's models count alike. A regressor's count by their scales, so that predictions average."""
-        self._scales = np.ones(len(fits))
+        """A ranker's informed models count alike, and a regressor's by their scales."""
+        self._scales = self._informed / (self._informed.mean() or 1)
         self._intercept = 0.0
         if self._regresses:
             self._scales = training.y_unit * self._informed * [fit.masses.sum() for fit in fits]
@@ -462,7 +471,7 @@ class ChoquetEnsemble(BaseEstimator):
         masses = np.hstack(
             [share * each.coefficients for share, each in zip(shares, self.models_, strict=True)]
         )
-        self.model_ = self.ranker_.model_.with_terms(members, masses / shares.sum())
+        self.model_ = self.models_[0].with_terms(members, masses / shares.sum())
 
     def _calibrate(self, comparisons: Sample, draws: list[Integers]) -> None:
         pairs, sources = comparisons

@@ -14,8 +14,9 @@ from aggfit.scaling.scaler import CriteriaScaler
 
 
 class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
-    """Predict `intercept_ + scale_ · model_(X)`, by minimising penalty(m) + C · Σ |residual|.
+    """Predict `intercept_ + scale_ · model_(X)`, from a table as it comes.
 
+    A penalised method minimises penalty(m) + C · Σ |residual|.
     Residuals are in standard deviations of y, so the model does not depend on y's units. `score` is R².
     The parameters and attributes are those of `ChoquetRanker`, and these.
 
@@ -34,7 +35,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
     >>> import numpy as np
     >>> X = np.random.default_rng(0).random((30, 3))
     >>> y = 2 + 10 * (0.4 * X[:, 0] + 0.6 * X[:, 1:].min(axis=1))
-    >>> regressor = ChoquetRegressor(backend="open").fit(X, y)
+    >>> regressor = ChoquetRegressor().fit(X, y)
     >>> regressor.model_
     ChoquetModel(0.6·min(x1, x2) + 0.4·x0)
     >>> round(regressor.intercept_, 3), round(regressor.scale_, 3)
@@ -43,20 +44,20 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
     def __init__(
         self,
-        method: str = "reweighted_l2",
-        C: CLike = "cv",
-        monotone: bool = False,
+        method: str = "auto",
+        C: CLike = None,
+        monotone: bool | str = "auto",
         max_order: int | None = None,
         *,
         backend: str = "auto",
-        scaler: CriteriaScaler | None = None,
+        scaler: CriteriaScaler | str | None = "auto",
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
         random_state: RandomStateLike = None,
         fit_intercept: bool = True,
-        curves: bool = False,
-        terms: str = "min",
-        missing: str = "error",
+        curves: bool | str = "auto",
+        terms: str = "auto",
+        missing: str = "auto",
         constraints: ConstraintsLike = (),
         verbose: bool = False,
     ) -> None:
@@ -96,7 +97,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
         Examples
         --------
-        >>> ChoquetRegressor(backend="open").fit([[0, 1], [1, 0], [1, 1], [0, 0]], [0, 0, 5, 0]).model_
+        >>> ChoquetRegressor().fit([[0, 1], [1, 0], [1, 1], [0, 0]], [0, 0, 5, 0]).model_
         ChoquetModel(1·min(x0, x1))
         """
         settings = self._settings()
@@ -117,7 +118,7 @@ class ChoquetRegressor(RegressorMixin, ChoquetEstimator):
 
         Examples
         --------
-        >>> regressor = ChoquetRegressor(backend="open").fit([[0, 1], [1, 0], [1, 1], [0, 0]], [0, 0, 5, 0])
+        >>> regressor = ChoquetRegressor().fit([[0, 1], [1, 0], [1, 1], [0, 0]], [0, 0, 5, 0])
         >>> regressor.predict([[0.4, 0.9]]).round(3)
         array([2.])
         """

@@ -32,8 +32,6 @@ _CLEARLY_LOWER = 0.95
 class Fold(NamedTuple):
     train: Examples
     test: Examples
-    rows: Floats | None = None
-    """Where `test` holds pairs of a table's rows, those rows."""
 
 
 class Candidate(Protocol):
@@ -75,15 +73,12 @@ class ChosenC(NamedTuple):
     C: float
     errors: pd.Series
     """The held-out error at each C tried."""
-    scores: list[Floats | None]
-    """At the chosen C, the scores of each fold's `rows`."""
 
 
 class _Trial(NamedTuple):
     """How one C did, on one fold or on all."""
 
     error: float
-    scores: list[Floats | None]
     learned_nothing: bool
     collapsed: bool
     """Whether the masses were zero, which a larger C may cure."""
@@ -99,8 +94,7 @@ def choose_C(
     attempt = partial(_try, fit_each_C, folds, verbose)
     trials = _try_a_grid(attempt, Cs) if isinstance(Cs, Grid) else attempt(sorted(set(Cs)))
     errors = _errors(trials)
-    C = float(errors.idxmin())
-    return ChosenC(C, errors, trials[C].scores)
+    return ChosenC(float(errors.idxmin()), errors)
 
 
 def choose_for_learner(folds: Sequence[Fold], Cs: Sequence[float] | None, settings: Settings) -> ChosenC:
@@ -180,7 +174,6 @@ def _try(fit_each_C: FitEach, folds: Sequence[Fold], verbose: bool, Cs: list[flo
         parts = [of_fold[k] for of_fold in by_fold]
         trials[C] = _Trial(
             error=sum(part.error for part in parts) / total_weight,
-            scores=[scores for part in parts for scores in part.scores],
             learned_nothing=any(part.learned_nothing for part in parts),
             collapsed=any(part.collapsed for part in parts),
         )
@@ -189,18 +182,10 @@ def _try(fit_each_C: FitEach, folds: Sequence[Fold], verbose: bool, Cs: list[flo
 
 def _try_on_fold(fit_each_C: FitEach, fold: Fold, Cs: list[float]) -> list[_Trial]:
     """With the total error, not the mean. The fits themselves may be too large to keep."""
-    trials = []
-    for fit in fit_each_C(fold.train, Cs):
-        scores = (
-            None
-            if fold.rows is None
-            else fit.gaps(
-                replace(Examples.scores(fold.rows, np.zeros(len(fold.rows))), terms=fold.test.terms)
-            )
-        )
-        error = _error(fit, fold.test)
-        trials.append(_Trial(error, [scores], fit.learned_nothing(fold.train), fit.is_zero(fold.train)))
-    return trials
+    return [
+        _Trial(_error(fit, fold.test), fit.learned_nothing(fold.train), fit.is_zero(fold.train))
+        for fit in fit_each_C(fold.train, Cs)
+    ]
 
 
 def _error(fit: Candidate, test: Examples) -> float:

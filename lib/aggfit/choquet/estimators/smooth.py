@@ -6,123 +6,18 @@ no curve bends just to make up for a poor mass. With no model held, this fits an
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
-from scipy.special import expit, logit
 
 from aggfit.choquet.capacity.indices import shapley
 from aggfit.choquet.capacity.terms import Terms
-from aggfit.core.arrays import Floats, Integers, Members
+from aggfit.core.arrays import Floats, Members
+from aggfit.evaluation.losses import Loss
 from aggfit.scaling.curves import Curve
-
-# Smooth losses of the rows' scores. Each is minus a log-likelihood, so that a prior can be added to it.
-
-_LEAST_NOISE = 0.005
-"""In standard deviations of y. Exact scores would otherwise have no finite optimum."""
-
-
-class Value(NamedTuple):
-    loss: float
-    by_score: Floats
-    by_own: Floats
-    """The gradient in the loss's own parameters."""
-
-
-class Loss(Protocol):
-    def start(self) -> Floats:
-        """The loss's own parameters, such as an intercept, for scores of zero."""
-
-    def __call__(self, scores: Floats, own: Floats) -> Value: ...
-
-
-@dataclass(frozen=True)
-class PairLoss:
-    """The log-odds that row `first` beats row `second` are the difference of their scores."""
-
-    first: Integers
-    second: Integers
-    wins: Floats
-    """1 for a preference, and ½ for an indifference."""
-    weight: Floats
-
-    def start(self) -> Floats:
-        return np.zeros(0)
-
-    def __call__(self, scores: Floats, own: Floats) -> Value:
-        gaps = scores[self.first] - scores[self.second]
-        # log(1 + eᵍ) and its slope, from one exponential that can't overflow
-        small = np.exp(-np.abs(gaps))
-        loss = self.weight @ (np.maximum(gaps, 0) + np.log1p(small) - self.wins * gaps)
-        by_gap = self.weight * (np.where(gaps > 0, 1, small) / (1 + small) - self.wins)
-        by_score = np.bincount(self.first, by_gap, len(scores)) - np.bincount(
-            self.second, by_gap, len(scores)
-        )
-        return Value(float(loss), by_score.astype(float), own)
-
-
-@dataclass(frozen=True)
-class ScoreLoss:
-    """Residuals are logistic: like Huber's loss, this is quadratic near zero and straight far from it.
-
-    Its own parameters are the intercept, and the log of the noise above its floor.
-    """
-
-    target: Floats
-    intercept: bool
-    weight: Floats
-
-    def start(self) -> Floats:
-        return np.array([0.0, -1.0])
-
-    def __call__(self, scores: Floats, own: Floats) -> Value:
-        intercept, log_noise = own
-        noise = _LEAST_NOISE + np.exp(log_noise)
-        residuals = (scores + self.intercept * intercept - self.target) / noise
-        loss = np.sum(self.weight * (2 * np.logaddexp(residuals / 2, -residuals / 2) + np.log(noise)))
-        by_score = self.weight * np.tanh(residuals / 2) / noise
-        by_noise = self.weight.sum() / noise - by_score @ residuals
-        by_own = np.array([self.intercept * by_score.sum(), by_noise * np.exp(log_noise)])
-        return Value(float(loss), by_score, by_own)
-
-
-@dataclass(frozen=True)
-class ClassLoss:
-    """The cumulative logit: the log-odds that a row is above class k are its score less cut k.
-
-    Its own parameters are the first cut, and the logs of the steps to the others.
-    """
-
-    level: Integers
-    weight: Floats
-
-    def start(self) -> Floats:
-        shares = np.cumsum(np.bincount(self.level, self.weight))[:-1] / self.weight.sum()
-        cuts = logit(shares.clip(1e-12, 1 - 1e-12))
-        return np.r_[cuts[0], np.log(np.maximum(np.diff(cuts), 1e-12))]
-
-    def cuts(self, own: Floats) -> Floats:
-        return np.cumsum(np.r_[own[0], np.exp(own[1:])])
-
-    def __call__(self, scores: Floats, own: Floats) -> Value:
-        edges = np.r_[-np.inf, self.cuts(own), np.inf]
-        above_lower = scores - edges[self.level]
-        below_upper = edges[self.level + 1] - scores
-        # A class's chance is σ(above_lower) · σ(below_upper) · (1 − exp(−width)), which loses no digits.
-        widths = np.exp(own[1:])
-        class_weight = np.bincount(self.level, self.weight)[1:-1]
-        loss = self.weight @ (np.logaddexp(0, -above_lower) + np.logaddexp(0, -below_upper))
-        loss -= class_weight @ np.log(-np.expm1(-widths))
-
-        too_low = self.weight * expit(-above_lower)
-        too_high = self.weight * expit(-below_upper)
-        by_cut = np.bincount(self.level, too_low)[1:] - np.bincount(self.level, too_high)[:-1]
-        by_step = np.cumsum(by_cut[::-1])[::-1]  # a step moves every later cut
-        by_width = by_step[1:] - class_weight * np.exp(-widths) / -np.expm1(-widths)
-        return Value(float(loss), too_high - too_low, np.r_[by_step[0], by_width * widths])
-
+from aggfit.scaling.effects import WORD_EFFECT, is_squeezed
 
 # A curve as a function of free parameters, so that whatever they are, it has its shape and spans 0 to 1.
 
@@ -130,6 +25,7 @@ SEGMENTS = 5
 """Enough for a bend, and few enough that each segment holds many rows."""
 PEAKED_SEGMENTS = 8
 """A peak sits on a knot, so it needs more of them."""
+_TAILS = np.array([0.01, 0.05])
 
 
 @dataclass(frozen=True)
@@ -139,27 +35,64 @@ class Shape:
     knots: Floats
     parameters: Floats
     signs: Floats | None = None
+    likely: Floats | None = None
+    """The parameters that the prior pulls toward."""
 
     @classmethod
-    def increasing(cls, knots: Floats) -> Self:
-        """The straight line."""
-        return cls(knots, np.log(np.diff(knots)), np.ones(len(knots) - 1))
+    def increasing(cls, column: Floats, segments: int) -> Self:
+        """A straight line, with knots near the column's quantiles.
+
+        Where a long tail leaves most values almost alike, it is straight in their ranks instead.
+        """
+        present = np.sort(column[~np.isnan(column)])
+        shares = np.arange(1, segments) / segments
+        if has_a_tail := is_squeezed(present):
+            shares = np.r_[_TAILS, shares, 1 - _TAILS]
+        inner = np.unique(present)
+        if len(inner) > segments + 2:
+            inner = np.quantile(present, shares, method="inverted_cdf")
+        knots = np.unique(np.r_[0, inner, 1].round(12))
+        if not has_a_tail:
+            return cls.straight(knots)
+        ranks = np.searchsorted(present, knots, "left") + np.searchsorted(present, knots, "right")
+        return replace(cls.straight(ranks / np.ptp(ranks)), knots=knots)
 
     @classmethod
-    def peaked(cls, knots: Floats, peak: int) -> Self:
-        """A tent, whose top is at that knot."""
-        return replace(cls.increasing(knots), signs=np.where(np.arange(len(knots) - 1) < peak, 1.0, -1.0))
+    def straight(cls, knots: Floats) -> Self:
+        steps = np.log(np.diff(knots))
+        return cls(knots, steps, np.ones(len(steps)), steps)
+
+    @classmethod
+    def of_words(cls, column: Floats, stable_gaps: bool) -> Self:
+        """Free values, for the words that this column has. So it is they that span 0 to 1.
+
+        Beside stable gaps, having a word at all can count. A spare knot then lets all lie at one end.
+        """
+        gaps = np.isnan(column)
+        knots = np.unique(np.r_[column[~gaps], [1.0] * bool(stable_gaps and gaps.any())])
+        return cls(knots, np.zeros(len(knots))) if len(knots) > 1 else cls.straight(np.array([0.0, 1.0]))
+
+    def free(self) -> Self:
+        return replace(self, parameters=np.zeros(len(self.knots)), signs=None)
+
+    def peaked(self) -> Self:
+        """A tent, whose top is where these free values are highest."""
+        rises = np.arange(len(self.knots) - 1) < self.parameters.argmax()
+        return replace(self, parameters=np.array(self.likely), signs=np.where(rises, 1.0, -1.0))
 
     def curve(self) -> Curve:
         return Curve(self.knots, Shapes([self]).values(self.parameters)[0])
 
-    def curve_for(self, column: Floats) -> Curve:
-        """Nothing is learned of a word that this column lacks, so it gets the mean of those that it has."""
-        curve = self.curve()
-        is_seen = np.isin(np.arange(len(self.knots)), np.round(column * (len(self.knots) - 1)))
-        if self.signs is None and is_seen.any():
-            curve.values[~is_seen] = curve.values[is_seen].mean()
-        return curve
+    def curve_of_words(self, count: int) -> Curve:
+        """With a knot for each of so many words, and one for any other. A word not seen gets the mean."""
+        knots = np.linspace(0, 1, count + 1)
+        values = np.full(len(knots), 0.5)
+        if self.signs is None:
+            seen = self.knots < 1
+            worth = self.curve().values[seen]
+            values[:] = worth.mean()
+            values[np.rint(self.knots[seen] * count).astype(int)] = worth
+        return Curve(knots, values)
 
 
 class Shapes:
@@ -175,11 +108,11 @@ class Shapes:
         # A segment's parameter goes with the knot at its end.
         self._has_parameter = self.is_knot & (self.is_free | (np.arange(counts.max()) > 0))
         self._signs = np.zeros(self.is_knot.shape)
-        self._straight = np.zeros(self.is_knot.shape)
+        self._likely = np.zeros(self.is_knot.shape)
         for row, shape in enumerate(shapes):
             if shape.signs is not None:
                 self._signs[row, 1 : len(shape.knots)] = shape.signs
-                self._straight[row, 1 : len(shape.knots)] = np.log(np.diff(shape.knots))
+                self._likely[row, 1 : len(shape.knots)] = shape.likely
 
     def values(self, parameters: Floats) -> Floats:
         heights = self._heights(self._as_table(parameters))
@@ -200,7 +133,7 @@ class Shapes:
 
     def bend(self, parameters: Floats) -> Floats:
         """The log of each segment's steepness, which is zero for a straight line or a tent."""
-        return np.where(self.is_free, 0, self._as_table(parameters) - self._straight)[self._has_parameter]
+        return np.where(self.is_free, 0, self._as_table(parameters) - self._likely)[self._has_parameter]
 
     def _as_table(self, parameters: Floats) -> Floats:
         table = np.zeros(self.is_knot.shape)
@@ -220,20 +153,9 @@ def _spans(heights: Floats) -> Floats:
     return np.where(spans > 0, spans, 1.0)
 
 
-def knots_near_quantiles(column: Floats, segments: int) -> Floats:
-    """0, 1 and values of the column between them: all of them, if they are few."""
-    present = column[~np.isnan(column)]
-    inner = np.unique(present)
-    if len(inner) > segments + 2:
-        inner = np.quantile(present, np.arange(1, segments) / segments, method="inverted_cdf")
-    return np.unique(np.r_[0, inner, 1].round(12))
-
-
 # The priors' standard deviations. Scores are in log-odds, or in standard deviations of y.
 BEND = 0.6
 """Of the log of a segment's steepness. It pulls a curve toward the straight line."""
-WORD_EFFECT = 0.7
-"""Of what an unordered word adds to the score. It pulls the words toward each other."""
 WEIGHT = 30.0
 """Of w and s. It matters only where the examples can be fitted exactly."""
 _MAX_ITERATIONS = 150

@@ -1,6 +1,5 @@
-"""What a user gave to a fit, checked and scaled: pairs, or a table with ranks, scores or classes."""
+"""What a user gave to a fit, checked: pairs, or a table with ranks, scores or classes."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -12,16 +11,24 @@ import pandas as pd
 from sklearn.utils.multiclass import check_classification_targets
 
 from aggfit.choquet.capacity.terms import TERMS, Terms
-from aggfit.choquet.diagnostics import ClassOrderWarning, differing_ranges, wrong_way
 from aggfit.choquet.estimators.selection import Fold, example_folds
-from aggfit.choquet.estimators.smooth import ClassLoss, Loss, PairLoss, ScoreLoss
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Bools, Floats, Integers, TableLike, VectorLike
-from aggfit.core.inputs import criteria_table, is_positive, label_at, row_values, target_vector, weight_vector
+from aggfit.core.inputs import (
+    criteria_matrix,
+    criteria_table,
+    is_positive,
+    label_at,
+    refuse_cells,
+    row_values,
+    target_vector,
+    weight_vector,
+)
 from aggfit.evaluation.bootstrap import Sources
 from aggfit.evaluation.heldout import MIN_ROWS, N_FOLDS, TableFolds, has_many_groups
-from aggfit.evaluation.ranking import Ranking, group_codes
-from aggfit.scaling.scaler import CriteriaScaler, fit_scaler, require_no_shapes, scaled_matrix
+from aggfit.evaluation.losses import ClassLoss, Loss, PairLoss, ScoreLoss
+from aggfit.evaluation.ranking import Ranking, RowPairs, group_codes
+from aggfit.scaling.scaler import CriteriaScaler, require_no_shapes
 
 MAX_PAIRS = 4000
 """A table with more pairs than this gives a sample of them, since pairs grow as the square of the rows."""
@@ -29,10 +36,10 @@ MAX_PAIRS = 4000
 
 @dataclass(frozen=True, kw_only=True)
 class Form:
-    """The estimator's parameters that say how a model reads a row, already checked."""
+    """The estimator's parameters that say how a model reads a row. reading.py settles any "auto"."""
 
-    scaler: CriteriaScaler | None = None
-    curves: bool = False
+    scaler: CriteriaScaler | str | None = None
+    curves: bool | str = False
     terms: str = "min"
     missing: str = "error"
 
@@ -49,13 +56,17 @@ class Sample(NamedTuple):
 
 
 class Training(ABC):
-    """Some alternatives, X, and what was said of them.
+    """A `table` of alternatives, and what was said of them. Those of weight zero are not in it.
 
     Curves and gaps change what the alternatives are worth, so methods take their utilities U, shaped like X.
     """
 
     ranking: Ranking
     """What is known of the alternatives' order."""
+    row_weight: Floats
+    scaler: CriteriaScaler | None
+    X: Floats
+    """The table through the scaler. `use` sets both."""
     y_centre: float = 0.0
     y_unit: float = 1.0
     """The examples' targets are (y − y_centre) / y_unit."""
@@ -63,25 +74,29 @@ class Training(ABC):
     def __init__(self, form: Form, **tables: pd.DataFrame) -> None:
         """The alternatives are the rows of these tables, whose names are for messages."""
         self.form = form
-        whole = pd.concat(tables) if len(tables) > 1 else next(iter(tables.values()))
-        self.criteria = tuple(whole.columns.tolist())
-        self.scaler = fit_scaler(
-            CriteriaScaler() if form.curves and form.scaler is None else form.scaler, whole
-        )
-        if not form.curves:
-            require_no_shapes(self.scaler)
-        allow_missing = form.missing != "error"
-        self.X: Floats = np.vstack(
-            [
-                scaled_matrix(table, self.criteria, self.scaler, name=name, allow_missing=allow_missing)
-                for name, table in tables.items()
-            ]
-        )
-        self.row_weight = np.ones(len(self.X))
-        if np.isnan(self.X).all():
+        self.table = pd.concat(tables) if len(tables) > 1 else next(iter(tables.values()))
+        self.criteria = tuple(self.table.columns.tolist())
+        if self.table.isna().all(axis=None):
             raise ValueError("Every cell is missing (NaN). Give at least one value.")
+        for name, table in tables.items():
+            if form.missing == "error":
+                refuse_cells(table.isna().to_numpy(), np.zeros(table.shape), table, name)
+            numbers = (
+                table
+                if form.scaler is None
+                else table.select_dtypes(exclude=["object", "category", "string"])
+            )
+            if numbers.size:
+                criteria_matrix(numbers, name=name, allow_missing=True)
+
+    def use(self, scaler: CriteriaScaler | None, form: Form) -> None:
+        self.scaler = scaler
+        self.form = form
+        if not form.curves:
+            require_no_shapes(scaler)
+        self.X = scaler._scaled(self.table) if scaler else criteria_matrix(self.table, allow_missing=True)[0]
         if form.terms == "product" and ((self.X < 0) | (self.X > 1)).any():
-            raise ValueError('terms="product" needs values from 0 to 1. Pass scaler=CriteriaScaler().')
+            raise ValueError('terms="product" needs values from 0 to 1, and so a scaler.')
 
     @abstractmethod
     def examples(self, U: Floats) -> Examples:
@@ -95,9 +110,9 @@ class Training(ABC):
     def folds(self, U: Floats, seed: int) -> list[Fold]:
         """For choosing C. There are none if the examples are too few."""
 
-    @abstractmethod
-    def wrong_way(self, U: Floats) -> str | None:
-        """A message if some criterion seems to run backwards."""
+    def to_test(self) -> tuple[Ranking, Floats]:
+        """The order that held-out rows are tested on, and their weights."""
+        return self.ranking, self.row_weight
 
     def focus_on_close_calls(self, scores: Floats) -> None:
         """If the examples are a sample, favour those that these scores of the alternatives barely settle."""
@@ -105,24 +120,28 @@ class Training(ABC):
 
     def comparisons(self, U: Floats, seed: int) -> Sample:
         """The pairs whose order is known."""
-        better, worse = self.ranking.sample(MAX_PAIRS, np.random.default_rng(seed))
-        return Sample(self.compare(U, better, worse), Sources.of_rows(better, worse, self.ranking.group))
+        pairs = self.ranking.sample(MAX_PAIRS, np.random.default_rng(seed), self.row_weight)
+        return Sample(self.compare(U, pairs), Sources.of_rows(pairs.better, pairs.worse, self._units()))
 
     def to_resample(self, U: Floats, seed: int) -> Sample:
         """What an ensemble's members learn from. The sources are numbered as those of `comparisons`."""
         return self.comparisons(U, seed)
 
-    def compare(self, U: Floats, better: Integers, worse: Integers) -> Examples:
-        """These rows beat those."""
-        weight = self.row_weight[better] * self.row_weight[worse]
-        return replace(Examples.comparisons(U[better], U[worse], weight), terms=self.form.phi)
+    def compare(self, U: Floats, pairs: RowPairs) -> Examples:
+        return replace(
+            Examples.comparisons(U[pairs.better], U[pairs.worse], pairs.weight), terms=self.form.phi
+        )
+
+    def _units(self) -> Integers:
+        """The rows that a bootstrap keeps together."""
+        return self.ranking.group
 
 
 # The comparisons that a user gives.
 
 
 class PairTable(Training):
-    """X is the better alternatives, then the worse. A pair of weight zero counts for the scaler alone."""
+    """X is the better alternatives, then the worse."""
 
     def __init__(
         self,
@@ -133,14 +152,14 @@ class PairTable(Training):
         indifferent: VectorLike | None = None,
         groups: VectorLike | None = None,
     ) -> None:
-        super().__init__(form, **_matched_tables(better, worse))
-        given = len(self.X) // 2
+        tables = _matched_tables(better, worse)
+        given = len(tables["better"])
         weight = weight_vector(sample_weight, given)
         kept = weight > 0
+        super().__init__(form, **{name: table[kept] for name, table in tables.items()})
         self.weight = weight[kept]
         self.tied = _indifference_mask(indifferent, given)[kept]
         self.person = np.unique(group_codes(groups, given)[kept], return_inverse=True)[1]
-        self.X = self.X[np.tile(kept, 2)]
         self.row_weight = np.tile(self.weight, 2)
 
         # Each pair is a group of two levels, even an indifference: that too is an answer.
@@ -159,9 +178,9 @@ class PairTable(Training):
     def folds(self, U: Floats, seed: int) -> list[Fold]:
         return example_folds(self.examples(U), seed, self.person)
 
-    def wrong_way(self, U: Floats) -> str | None:
-        pairs = self.examples(U)
-        return wrong_way(pairs.first - pairs.second, pairs.target, pairs.weight, self.criteria)
+    def to_test(self) -> tuple[Ranking, Floats]:
+        """A pair weighs the product of its rows' weights. An indifference tests no order."""
+        return self.ranking, np.tile(np.sqrt(self.weight * np.where(self.tied, 1e-9, 1)), 2)
 
     def comparisons(self, U: Floats, seed: int) -> Sample:
         return Sample(self.examples(U), Sources.of_rows(self.places, self.places, self.person))
@@ -236,13 +255,9 @@ class ScoredTable(Training):
             return example_folds(self._each_row(U), seed, self.ranking.group)
         return example_folds(self.examples(U), seed)
 
-    def wrong_way(self, U: Floats) -> str | None:
-        rows = self.examples(U)
-        if not np.ptp(rows.target):
-            return None
-        table = np.c_[rows.first, rows.target]
-        centred = table - np.average(table, axis=0, weights=rows.weight)
-        return wrong_way(centred[:, :-1], centred[:, -1], rows.weight, self.criteria)
+    def to_test(self) -> tuple[Ranking, Floats]:
+        """Scores can be compared across groups."""
+        return Ranking(self.ranking.level, 0 * self.ranking.group), self.row_weight
 
     def to_resample(self, U: Floats, seed: int) -> Sample:
         rows = np.arange(len(U))
@@ -260,98 +275,71 @@ _CLOSE_CALLS_PER_ERROR = 3
 """A pool's closest pairs, this many for each that is out of order, supply half of a focused sample."""
 _FEW_ERRORS = 0.05
 """With more than this share of pairs out of order, close calls are mostly noise."""
-ANSWERS_PER_ROW = 1.5
-"""A row's noise recurs in all its pairs. Together they say about as much as this many independent answers."""
-_PAIRS_PER_ROW = 2
-_MANY_ROWS = 500
-"""From this many rows in a fold, so few pairs for each pick as good a C as more do. With fewer they don't."""
-
-RowPairs = tuple[Integers, Integers]
-"""The better rows, and the worse."""
 
 
 class RankedTable(Training):
-    def __init__(self, form: Form, X: TableLike, y: VectorLike, groups: VectorLike | None, seed: int) -> None:
-        super().__init__(form, X=criteria_table(X))
-        self.ranking = Ranking.of(y, len(self.X), groups)
+    def __init__(
+        self,
+        form: Form,
+        X: TableLike,
+        y: VectorLike,
+        groups: VectorLike | None,
+        sample_weight: VectorLike | None,
+        seed: int,
+    ) -> None:
+        table = criteria_table(X)
+        weight = weight_vector(sample_weight, len(table))
+        kept = weight > 0
+        super().__init__(form, X=table[kept])
+        given = Ranking.of(y, len(table), groups).take(kept)
+        self.ranking = Ranking.of_values(given.level, pd.factorize(given.group)[0])
+        if not self.ranking.n_pairs():
+            raise ValueError("sample_weight leaves no pair to compare. Give more rows a positive weight.")
+        self.row_weight = weight[kept]
         self._rng = np.random.default_rng(seed)
-        self._pairs = self.ranking.sample(MAX_PAIRS, self._rng)
 
     def examples(self, U: Floats) -> Examples:
-        return self.compare(U, *self._pairs)
+        return self.compare(U, self._pairs)
 
     def focus_on_close_calls(self, scores: Floats) -> None:
         """Once curves fit well, nearly every random pair is easy, and says nothing of what is still wrong.
 
         A pair is picked by the size of its gap and not by its sign, so the choice adds no bias.
         """
-        better, worse = self._pool
-        errors = np.count_nonzero(scores[better] <= scores[worse])
-        if len(better) <= MAX_PAIRS or errors > _FEW_ERRORS * len(better):
+        pool = self.ranking.sample(_POOL, self._rng, self.row_weight)
+        pool = pool.take(self._rng.permutation(len(pool.weight)))
+        gaps = scores[pool.better] - scores[pool.worse]
+        errors = np.count_nonzero(gaps <= 0)
+        if len(gaps) <= MAX_PAIRS or errors > _FEW_ERRORS * len(gaps):
             return
-        by_closeness = np.argsort(np.abs(scores[better] - scores[worse]), kind="stable")
+        by_closeness = np.argsort(np.abs(gaps), kind="stable")
         n_close = max(_CLOSE_CALLS_PER_ERROR * errors, MAX_PAIRS // 2)
         # The pool is shuffled, so its first close pairs and its first other ones are random samples.
         close = np.sort(by_closeness[:n_close])[: MAX_PAIRS // 2]
         others = np.sort(by_closeness[n_close:])[: MAX_PAIRS // 2]
-        chosen = np.r_[close, others]
-        self._pairs = (better[chosen], worse[chosen])
+        self._pairs = pool.take(np.r_[close, others])
 
     def loss(self) -> Loss:
-        count = len(self._pairs[0])
-        share = min(1.0, ANSWERS_PER_ROW * len(self.X) / count)
-        better, worse = self._pairs
-        return PairLoss(
-            better, worse, np.ones(count), share * self.row_weight[better] * self.row_weight[worse]
-        )
+        return PairLoss.of_table(self._pairs, self.row_weight)
 
     def folds(self, U: Floats, seed: int) -> list[Fold]:
         """Rows are held out, not pairs, so that no row is on both sides."""
-        if len(self.X) < MIN_ROWS:
+        if len(U) < MIN_ROWS:
             return []
         return [
-            Fold(_thinned(self.compare(U, *train), int((~rows).sum()), seed), self.compare(U, *test), U[rows])
-            for (train, test), rows in zip(self._pairs_by_fold, self.row_folds.held_out, strict=True)
+            Fold(self._among(U, ~rows, MAX_PAIRS), self._among(U, rows, _MAX_HELD_OUT_PAIRS))
+            for rows in self._row_folds().with_pairs_on_both_sides().held_out
         ]
 
-    def wrong_way(self, U: Floats) -> str | None:
-        standing = self.ranking.n_worse() - self.ranking.reversed().n_worse()
-        rows = pd.DataFrame(np.c_[U, standing])
-        centred = (rows - rows.groupby(self.ranking.group).transform("mean")).to_numpy()
-        return wrong_way(centred[:, :-1], centred[:, -1], np.ones(len(rows)), self.criteria)
-
     @cached_property
-    def _pool(self) -> RowPairs:
-        better, worse = self.ranking.sample(_POOL, self._rng)
-        order = self._rng.permutation(len(better))
-        return better[order], worse[order]
+    def _pairs(self) -> RowPairs:
+        return self.ranking.sample(MAX_PAIRS, self._rng, self.row_weight)
 
-    @cached_property
-    def row_folds(self) -> TableFolds:
-        """The rows behind each of `folds`."""
-        return TableFolds.deal(self.ranking, N_FOLDS, self._rng, self.X).with_pairs_on_both_sides()
+    def _row_folds(self) -> TableFolds:
+        return TableFolds.deal(self.ranking, N_FOLDS, self._rng, self.X)
 
-    @cached_property
-    def _pairs_by_fold(self) -> list[tuple[RowPairs, RowPairs]]:
-        return [
-            (self._sample(~rows, MAX_PAIRS), self._sample(rows, _MAX_HELD_OUT_PAIRS))
-            for rows in self.row_folds.held_out
-        ]
-
-    def _sample(self, rows: Bools, limit: int) -> RowPairs:
-        better, worse = self.ranking.take(rows).sample(limit, self._rng)
-        places = np.flatnonzero(rows)
-        return places[better], places[worse]
-
-
-def _thinned(pairs: Examples, n_rows: int, seed: int) -> Examples:
-    """Fewer pairs, weighted so that a chance term gains as much on them as on all. So C means the same."""
-    count = _PAIRS_PER_ROW * n_rows
-    if n_rows < _MANY_ROWS or len(pairs) <= count:
-        return pairs
-    kept = pairs.take(np.random.default_rng(seed).permutation(len(pairs))[:count])
-    answers = ANSWERS_PER_ROW * n_rows
-    return replace(kept, weight=kept.weight * (len(pairs) + answers) / (count + answers))
+    def _among(self, U: Floats, rows: Bools, limit: int) -> Examples:
+        return self.compare(U[rows], self.ranking.take(rows).sample(limit, self._rng, self.row_weight[rows]))
 
 
 # A table whose rows are in ordered classes. The learner sees it as a ranked table.
@@ -360,7 +348,10 @@ ClassWeight = Mapping[Hashable, float] | str | None
 
 
 class ClassTable(RankedTable):
-    """Any two rows are compared. Groups only stay together in the folds and the bootstrap."""
+    """Any two rows are compared. Groups only stay together in the folds and the bootstrap.
+
+    `labels` are the classes, worst first. Unless y `has_order`, they start sorted.
+    """
 
     def __init__(
         self,
@@ -374,7 +365,7 @@ class ClassTable(RankedTable):
     ) -> None:
         table = criteria_table(X)
         weight = weight_vector(sample_weight, len(table))
-        labels, level = ordered_classes(y, len(table))
+        labels, level, self.has_order = ordered_classes(y, len(table))
         weight = weight * _class_weights(class_weight, labels, level, weight)[level]
         group = group_codes(groups, len(table))
 
@@ -391,28 +382,35 @@ class ClassTable(RankedTable):
                 f"y has one class, {labels[seen].tolist()[0]!r}. Give rows of two classes or more."
             )
 
-        super().__init__(form, table.iloc[kept], level, None, seed)
-        self.labels = labels[seen]
-        _warn_unless_sorted(self.labels.tolist())
-        self.person = np.unique(group[kept], return_inverse=True)[1]
         # Weights that sum to 1 mean shares, not that less than one row was given.
-        self.row_weight = np.bincount(place.ravel(), weight[counted]) / min(weight[counted].mean(), 1)
+        merged = np.bincount(place.ravel(), weight[counted]) / min(weight[counted].mean(), 1)
+        super().__init__(form, table.iloc[kept], level, None, merged, seed)
+        self.labels = labels[seen]
+        self.person = np.unique(group[kept], return_inverse=True)[1]
+
+    def put_in_order(self, order: Integers) -> None:
+        self.labels = self.labels[order]
+        self.ranking = Ranking(np.argsort(order)[self.ranking.level], self.ranking.group)
+
+    def use(self, scaler: CriteriaScaler | None, form: Form) -> None:
+        """Sorted again as they are now read, so that no column's sign changes the sample of pairs."""
+        super().use(scaler, form)
+        rows = np.lexsort([self.person, self.ranking.level, *self.X.T])
+        self.table, self.X, self.ranking = self.table.iloc[rows], self.X[rows], self.ranking.take(rows)
+        self.person, self.row_weight = self.person[rows], self.row_weight[rows]
 
     def loss(self) -> ClassLoss:
         return ClassLoss(self.ranking.level, self.row_weight)
 
-    def compare(self, U: Floats, better: Integers, worse: Integers) -> Examples:
-        pairs = super().compare(U, better, worse)
-        return replace(pairs, weight=pairs.weight / pairs.weight.mean())
+    def compare(self, U: Floats, pairs: RowPairs) -> Examples:
+        return super().compare(U, pairs._replace(weight=pairs.weight / pairs.weight.mean()))
 
-    def comparisons(self, U: Floats, seed: int) -> Sample:
-        better, worse = self.ranking.sample(MAX_PAIRS, np.random.default_rng(seed))
-        return Sample(self.compare(U, better, worse), Sources.of_rows(better, worse, self.person))
+    def _units(self) -> Integers:
+        return self.person
 
-    @cached_property
-    def row_folds(self) -> TableFolds:
+    def _row_folds(self) -> TableFolds:
         by_person = TableFolds.deal(Ranking(self.ranking.level, self.person), N_FOLDS, self._rng)
-        return TableFolds(self.ranking, by_person.held_out, whole_groups=False).with_pairs_on_both_sides()
+        return TableFolds(self.ranking, by_person.held_out, whole_groups=False)
 
 
 def class_column(y: VectorLike, n_rows: int) -> pd.Series:
@@ -430,11 +428,11 @@ def class_column(y: VectorLike, n_rows: int) -> pd.Series:
     return column
 
 
-def ordered_classes(y: VectorLike, n_rows: int) -> tuple[np.ndarray, Integers]:
-    """The classes, worst first, and each row's place among them."""
+def ordered_classes(y: VectorLike, n_rows: int) -> tuple[np.ndarray, Integers, bool]:
+    """The classes, each row's place among them, and whether y states that order. If not, they are sorted."""
     column = class_column(y, n_rows)
     if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
-        return _label_array(column.cat.categories.tolist()), column.cat.codes.to_numpy(dtype=int)
+        return _label_array(column.cat.categories.tolist()), column.cat.codes.to_numpy(dtype=int), True
 
     values = np.array(column.tolist())
     if values.dtype.kind == "f" and np.isfinite(values).all() and (values % 1).any():
@@ -444,24 +442,7 @@ def ordered_classes(y: VectorLike, n_rows: int) -> tuple[np.ndarray, Integers]:
         )
     check_classification_targets(values)
     labels, level = np.unique(values, return_inverse=True)
-    if labels.dtype.kind in "US":
-        message = (
-            f"y's words have no stated order, so they are taken as {labels.tolist()}, worst first. "
-            "Give the order with pd.Categorical(y, worst_to_best, ordered=True)."
-        )
-        warnings.warn(message, UserWarning, stacklevel=5)
-    return labels, level
-
-
-def _warn_unless_sorted(labels: list[Hashable]) -> None:
-    """Only a direct fit can tell: a wrapper hands over the classes' places in sorted order."""
-    if not pd.Index(labels).is_monotonic_increasing:
-        message = (
-            f"The classes {labels} are not in sorted order. This fit is right, but scikit-learn's wrappers "
-            'and scorers, such as VotingClassifier, BaggingClassifier and "roc_auc", would sort them and '
-            "go wrong with no warning. Give those y.cat.codes."
-        )
-        warnings.warn(message, ClassOrderWarning, stacklevel=5)
+    return labels, level, False
 
 
 def _label_array(labels: list[Hashable]) -> np.ndarray:
@@ -484,59 +465,3 @@ def _class_weights(class_weight: ClassWeight, labels: np.ndarray, level: Integer
         raise ValueError(f'class_weight must be None, "balanced" or a dict by class, not {class_weight!r}.')
     totals = np.bincount(level, weight, len(labels))
     return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-
-
-# Columns that a fit can't do justice to, put into words.
-
-_ENOUGH_VALUES = 10
-"""Fewer distinct values than this get about a knot each, and have no quartiles to speak of."""
-_SQUEEZED = 0.02
-"""A column's middle half fills less than this share of its range: too little for a curve to spread out."""
-_FEW_VALUES = 5
-_NEARLY_EMPTY = 0.1
-"""A column with fewer values than `_FEW_VALUES`, in less than this share of the rows."""
-
-
-def doubts(training: Training, U: Floats) -> list[str]:
-    """What to warn of, given the utilities that the learner will see."""
-    messages = [
-        None if training.scaler else differing_ranges(training.X, training.criteria),
-        _squeezed(training) if training.form.curves else None,
-        _nearly_empty(training) if training.form.missing == "stable" else None,
-        training.wrong_way(U),
-    ]
-    return [message for message in messages if message]
-
-
-def is_squeezed(column: Floats, scale_length: float = 1.0) -> bool:
-    """Whether a long tail, such as that of populations, leaves most values almost alike."""
-    values = np.unique(column[~np.isnan(column)])
-    if len(values) < _ENOUGH_VALUES:
-        return False
-    return bool(np.ptp(np.quantile(values, [0.25, 0.75])) < _SQUEEZED * scale_length)
-
-
-def _squeezed(training: Training) -> str | None:
-    """The prior keeps a curve too straight to spread such values out again."""
-    names = [
-        name for name, column in zip(training.criteria, training.X.T, strict=True) if is_squeezed(column)
-    ]
-    if not names:
-        return None
-    return (
-        f"In the column(s) {names}, most values are squeezed into a sliver of the range, where a curve can "
-        "hardly tell them apart. Correct any outlier, take logarithms, or set CriteriaScaler's bounds."
-    )
-
-
-def _nearly_empty(training: Training) -> str | None:
-    """A stable gap follows the score whatever its weight, so only the rows with a value say what that is."""
-    counts = np.sum(~np.isnan(training.X), axis=0)
-    too_few = (counts > 0) & (counts < min(_FEW_VALUES, _NEARLY_EMPTY * len(training.X)))
-    names = [training.criteria[i] for i in np.flatnonzero(too_few)]
-    if not names:
-        return None
-    return (
-        f"The column(s) {names} have fewer than {_FEW_VALUES} values, too few to learn an importance from. "
-        'With missing="stable" it may come out at any size. Drop them.'
-    )

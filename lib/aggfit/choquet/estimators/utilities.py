@@ -3,19 +3,13 @@
 That step is the same as without curves or gaps, so monotonicity and the constraints stay exact.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from aggfit.choquet.capacity import gaps
 from aggfit.choquet.capacity.coalitions import sizes_of
-from aggfit.choquet.estimators.smooth import (
-    PEAKED_SEGMENTS,
-    SEGMENTS,
-    Cells,
-    Held,
-    Shape,
-    SmoothStep,
-    knots_near_quantiles,
-)
+from aggfit.choquet.estimators.smooth import PEAKED_SEGMENTS, SEGMENTS, Cells, Held, Shape, SmoothStep
 from aggfit.choquet.estimators.training import Training
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.table import learn
@@ -62,7 +56,13 @@ class Utilities:
 
     @property
     def curves(self) -> tuple[Curve, ...] | None:
-        return tuple(map(Shape.curve_for, self.shapes, self.training.X.T)) or None
+        scaler = self.training.scaler
+        if not (scaler and self.shapes):
+            return None
+        return tuple(
+            shape.curve_of_words(len(scaler.levels_[name])) if name in scaler.unordered_ else shape.curve()
+            for name, shape in zip(self.training.criteria, self.shapes, strict=True)
+        )
 
     def averages(self) -> Floats:
         """Each criterion's mean utility. An empty column takes that of the whole table."""
@@ -158,16 +158,13 @@ class Utilities:
         assert scaler is not None
         shapes = []
         for criterion, column in zip(self.training.criteria, self.training.X.T, strict=True):
-            unordered = criterion in scaler.unordered_
-            peaked = criterion in scaler.peaked_
-            if criterion in scaler.levels_:
-                n_knots = len(scaler.levels_[criterion]) + unordered  # one more for words never seen
-                knots = np.linspace(0, 1, max(n_knots, 2))
+            if criterion in scaler.unordered_:
+                shape = Shape.of_words(column, self.has_stable_gaps)
+            elif criterion in scaler.levels_:
+                shape = Shape.straight(np.linspace(0, 1, max(len(scaler.levels_[criterion]), 2)))
             else:
-                knots = knots_near_quantiles(column, PEAKED_SEGMENTS if peaked else SEGMENTS)
-            shapes.append(
-                Shape(knots, np.zeros(len(knots))) if unordered or peaked else Shape.increasing(knots)
-            )
+                shape = Shape.increasing(column, PEAKED_SEGMENTS if criterion in scaler.peaked_ else SEGMENTS)
+            shapes.append(shape.free() if criterion in scaler.peaked_ else shape)
         return shapes
 
     def _start_free_shapes(self) -> None:
@@ -184,7 +181,7 @@ class Utilities:
                 means = np.bincount(nearest, standing[present], count) / (
                     np.bincount(nearest, minlength=count) + 1
                 )
-                self.shapes[i] = Shape(shape.knots, means / (np.ptp(means) or 1.0))
+                self.shapes[i] = replace(shape, parameters=means / (np.ptp(means) or 1.0))
 
         scaler = self.training.scaler
         assert scaler is not None
@@ -192,4 +189,4 @@ class Utilities:
             self._move_curves(held=None)
         for criterion in scaler.peaked_:
             i = self.training.criteria.index(criterion)
-            self.shapes[i] = Shape.peaked(self.shapes[i].knots, int(self.shapes[i].parameters.argmax()))
+            self.shapes[i] = self.shapes[i].peaked()

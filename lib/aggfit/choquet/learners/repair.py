@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from aggfit.backends import Program, Solver, SolverError
+from aggfit.backends import Solver, SolverError
 from aggfit.choquet.constraints import Constraints
 from aggfit.choquet.constraints.monotone import Monotonicity
-from aggfit.choquet.constraints.nearest import cutting_planes, made_exact, violated_rows, with_terms
+from aggfit.choquet.constraints.nearest import made_exact, violated_rows
 from aggfit.choquet.learners.contract import Fit, Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.core.arrays import Bools, Floats, Members
@@ -61,32 +61,3 @@ def _made_monotone(fit: Fit) -> Fit:
     return replace(
         fit, members=np.r_[fit.members, singles[short]], masses=np.r_[fit.masses, shortfalls[short]]
     )
-
-
-# The model to use when nothing was learned.
-
-_NEGLIGIBLE = 1e-5
-"""A smaller mass is what an interior-point solver leaves of zero."""
-
-
-def fallback_terms(n: int, settings: Settings) -> tuple[Members, Floats]:
-    """The equal-weight mean, or the masses nearest to it, in squares, that meet the constraints.
-
-    They sum to 1. Beside single criteria they use only the terms that the constraints need.
-    """
-    singles = np.eye(n, dtype=bool)
-    if not settings.constraints:
-        return singles, np.full(n, 1 / n)
-    members, equal = with_terms(singles, np.full(n, 1 / n), offered_terms(n, settings))
-    solver = Solver(settings.backend)
-
-    def nearest(rows: Floats) -> Floats:
-        matrix = np.vstack([np.ones(len(equal)), rows])
-        row_lower = np.r_[1.0, np.zeros(len(rows))]
-        row_upper = np.r_[1.0, np.full(len(rows), np.inf)]
-        program = Program(-equal, -np.inf, np.inf, matrix, row_lower, row_upper, np.eye(len(equal)))
-        return solver.solve(program).x
-
-    masses = cutting_planes(families_of(settings), members, equal, nearest)
-    kept = np.abs(masses) > _NEGLIGIBLE
-    return meeting_constraints(members[kept], masses[kept] / masses[kept].sum(), settings)
