@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from aggfit_cli.advice import UnansweredError
 from aggfit_cli.settings import ABOUT, FLAGS, READING, Given, from_flag, read_settings, require_known
 
 _FAULTS = (ValueError, OSError, MemoryError, KeyboardInterrupt)
-"""These end in one line. Anything else is a bug, and keeps its traceback."""
+"""These end in a message. Anything else is a bug, and keeps its traceback."""
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _HEADINGS = {
     "target": "what to learn from",
@@ -37,7 +38,7 @@ def parser() -> argparse.ArgumentParser:
         "fit",
         help="from a table to a report, a model and predictions",
         usage="aggfit fit TABLE --target COLUMN [options]",
-        description="Only --target is needed. All that is then chosen for you goes into settings.toml.",
+        description="Give --target. It asks what the rows can't settle. All else goes into settings.toml.",
         prog="aggfit fit",
         allow_abbrev=False,
     )
@@ -94,7 +95,7 @@ def run(arguments: Sequence[str], tell: Callable[[str], None] = print) -> None:
     )
 
 
-def in_one_line(error: BaseException) -> str:
+def in_words(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted."
     if isinstance(error, OSError) and error.filename:
@@ -103,7 +104,7 @@ def in_one_line(error: BaseException) -> str:
             errno.ENOSPC: "Free some space, or choose another place with --out.",
         }.get(error.errno or 0, f"Check the path, which starts in {Path.cwd()}.")
         return f"{error.filename}: {error.strerror}. {advice}"
-    return " ".join(str(error).splitlines())
+    return str(error) if isinstance(error, UnansweredError) else " ".join(str(error).splitlines())
 
 
 def main() -> None:
@@ -115,7 +116,7 @@ def main() -> None:
     try:
         run(sys.argv[1:])
     except _FAULTS as error:
-        sys.exit(f"aggfit: {in_one_line(error)}")
+        sys.exit(f"aggfit: {in_words(error)}")
 
 
 def _add_settings(command: argparse.ArgumentParser, keys: Iterable[str]) -> None:

@@ -49,7 +49,15 @@ def predict(saved: Saved, data: Path, flags: Given) -> pd.DataFrame:
         options = options | {"text": [*options.get("text", ()), *misread]}
         source = read(data, options)
     wanted = [name for name, criterion in criterion_of.items() if criterion and criterion not in saved.levels]
-    numbers = _without_stray_words(source.table, wanted, data, options)
+    numbers, units = _without_stray_words(source, wanted, data, options)
+    for name in wanted:
+        then = saved.units.get(str(criterion_of[name]))
+        if then is not None and units.get(name, then) != then:
+            now, then = (unit or "plain numbers" for unit in (units[name], then))
+            raise ValueError(
+                f"{data}: column {name!r} is in {now}, but the model learned it in {then}. Nothing was "
+                f"predicted. Write it in {then}."
+            )
     as_read = source.with_labels(saved.settings.get("group"), saved.settings.get("respondent"))
     typed = source.as_typed
     if questions:
@@ -156,10 +164,12 @@ def _absent(saved: Saved, table: pd.DataFrame) -> list[str]:
 def _questions(saved: Saved, table: pd.DataFrame) -> Questions | None:
     """Any model can score a row per question, if the table has its criteria in no other way."""
     used = saved.formula.used
-    for questions in () if all(find_column(name, table) for name in used) else Questions.candidates(table):
+    known = saved.levels.get(saved.label, ())
+    for questions in (
+        () if all(find_column(name, table) for name in used) else Questions.candidates(table, known)
+    ):
         criteria = set(questions.criteria.values())
         lacking = [name for name in used if not find_column(name, criteria)]
-        known = saved.levels.get(saved.label, ())
         names_them = respelled(pd.Series(questions.labels), known).isin(known).any()
         if not lacking or (lacking == [saved.label] and names_them):
             return questions
@@ -177,17 +187,20 @@ def _words_read_as_numbers(
     return [name for name in numeric if not respelled(table[name]).dropna().isin(levels[name]).all()]
 
 
-def _without_stray_words(table: pd.DataFrame, wanted: list[str], data: Path, options: Given) -> pd.DataFrame:
-    """The table, with gaps for the words in the columns that should hold numbers."""
+def _without_stray_words(
+    source: Source, wanted: list[str], data: Path, options: Given
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The table, with gaps for the words in the columns that should hold numbers, and its units."""
+    table = source.table
     mixed = [name for name in wanted if not is_numeric_dtype(table[name])]
     if not mixed:
-        return table
+        return table, source.units
     words = {cell for name in mixed for cell in table[name].dropna() if not parse_number(cell)}
     again = read(data, options | {"missing": [*options["missing"], *words]})
     for name in mixed:
         if not is_numeric_dtype(again.table[name]):
             raise again.refusal(again.unread.get(name, f"{data}: column {name!r} must hold numbers."))
-    return table.drop(columns=mixed).join(again.table[mixed])[table.columns]
+    return table.drop(columns=mixed).join(again.table[mixed])[table.columns], again.units
 
 
 Read = tuple[pd.Series, pd.Series, pd.Series]

@@ -177,7 +177,12 @@ def _label(plan: Plan) -> str | None:
         return None
     if settings.layout == "questions":
         return str(plan.as_read.columns[1])
-    rows = plan.as_read.drop(columns=plan.target.name).loc[plan.lessons["row"]].set_axis(plan.lessons.index)
+    marks = [choice.subject for choice in plan.choices if choice.decision == "only marks the alternatives"]
+    rows = (
+        plan.as_read.filter([*marks, *plan.table, plan.naming_column])
+        .loc[plan.lessons["row"]]
+        .set_axis(plan.lessons.index)
+    )
     return label_column(rows, plan.lessons["group"])
 
 

@@ -46,7 +46,7 @@ def never_predicted(plan: Plan, formula: Formula) -> list[Choice]:
     possible = bands(plan, formula)["possible"]
     predicted = set(formula.predict(plan.table)["class"])
     listed = (plan.target.words or ()) if name in plan.said.levels else ()
-    rare = "Another class is always likelier. Merge it with a neighbour, or go by the column prediction"
+    rare = "Another class is always likelier. Merge it with a neighbour"
     if not plan.target.words:
         rare += f". To predict a number: {flag('kind', 'score')}"
     return [

@@ -1,7 +1,7 @@
 """Choose the model: the simplest rung of the ladder that held-out rows support, or the one that was named."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -63,18 +63,30 @@ class Tester:
         learns = all(ranking.take(~rows).n_pairs() for rows in folds.held_out)
         self.can_test = learns and len(folds.with_pairs_on_both_sides().held_out) > 1
 
+    @cached_property
+    def _plans(self) -> dict[bytes, Plan]:
+        """For each fold, the plan that the other rows would have given."""
+        return {
+            rows.tobytes(): self.plan.learned_on(self.plan.lessons[~rows]) for rows in self.folds.held_out
+        }
+
     def test(self, recipes: dict[str, Recipe], label: str) -> dict[str, HeldOut]:
         if new := [recipe for recipe in dict.fromkeys(recipes.values()) if recipe not in self._tested]:
             y = self.plan.lessons["target"].to_numpy(float)
             weight = weight_vector(row_weights(self.plan.lessons), len(y))
-            by_recipe = self.folds.predict(partial(_predict, self.plan), new, partial(self.work.each, label))
+            by_recipe = self.folds.predict(
+                partial(_predict, self._plans), new, partial(self.work.each, label)
+            )
             for recipe, predicted in zip(new, by_recipe, strict=True):
                 by_value = recipe.family in ("mean", "regressor")
                 self._tested[recipe] = HeldOut.of(self.folds, predicted, y, weight, by_value)
         return {name: self._tested[recipe] for name, recipe in recipes.items()}
 
 
-def _predict(plan: Plan, recipe: Recipe, held_out: np.ndarray) -> pd.DataFrame:
+def _predict(plans: dict[bytes, Plan], recipe: Recipe, held_out: np.ndarray) -> pd.DataFrame:
+    plan = plans[held_out.tobytes()]
+    if recipe.gaps == "error" and plan.X(plan.lessons).isna().any(axis=None):  # this fold alone reads a code
+        recipe = replace(recipe, gaps="average")
     formula = fit(plan, recipe, plan.lessons[~held_out])
     predicted = formula.predict(plan.X(plan.lessons[held_out]))
     # A row can't be scored if this fold's model uses none of its criteria.

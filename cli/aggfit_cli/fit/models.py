@@ -184,7 +184,7 @@ def _equal_weights(plan: Plan, lessons: pd.DataFrame, gaps: str) -> ChoquetModel
 
 def _word_curve(values: pd.Series, words: list[str], has_stable_gaps: bool) -> Curve:
     heights = np.r_[values[words], values.mean()]  # the last knot is for words never seen
-    ends = np.r_[heights, [0] * has_stable_gaps]  # 0 is what a gap was worth
+    ends = np.r_[heights, [0] if has_stable_gaps else []]  # 0 is what a gap was worth
     return Curve(np.linspace(0, 1, len(heights)), (heights - ends.min()) / (np.ptp(ends) or 1.0))
 
 

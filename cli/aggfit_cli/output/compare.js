@@ -120,12 +120,19 @@ function verdict(results, steps) {
     const { name, words } = page.criteria[place];
     const text = cell => (cell === null ? "empty" : (words[cell] ?? plain(cell)));
     const [own, other] = [side, 1 - side].map(each => text(sides[each].cells[place]));
-    return `${name} (${own} against ${other}), which adds ${fixed(fromSteps(Math.abs(gains[place])))}`;
+    const total = sum(gains.filter(gain => gain * gains[place] > 0));
+    const amount = steps => fixed(fromSteps(Math.abs(steps)));
+    const most = total === gains[place] ? "" : ` in all. Of that, ${amount(gains[place])} comes`;
+    return `${amount(total)}${most} from ${name} (${own} against ${other})`;
   };
   const gap = fromSteps(Math.abs(lead));
   const said = [lead ? `The model puts ${sides[ahead].name} ahead, by ${fixed(gap)} ${page.unit}.` : "The model puts them level."];
-  if (gains[order[0]] > 0) said.push(`${lead ? "It" : sides[ahead].name} gains most from ${reason(order[0], ahead)}.`);
-  if (gains[order.at(-1)] < 0) said.push(`${sides[behind].name} wins some back with ${reason(order.at(-1), behind)}.`);
+  if (gains[order[0]] > 0) said.push(`${lead ? "It" : sides[ahead].name} gains ${reason(order[0], ahead)}.`);
+  if (gains[order.at(-1)] < 0) said.push(`${sides[behind].name} wins back ${reason(order.at(-1), behind)}.`);
+  if (page.classes) {
+    const [own, other] = [ahead, behind].map(side => results[side].label);
+    said.push(own === other ? `Both are predicted ${own}.` : `So one is predicted ${own}, and the other ${other}.`);
+  }
   if (lead && gap < page.miss) said.push(`A prediction is typically off by ${fixed(page.miss)}, so this is too close to call.`);
   if (lead && page.sharpness !== null) {
     const logit = 1 / (1 + Math.exp(-page.sharpness * Math.abs(results[0].score - results[1].score)));

@@ -4,21 +4,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from aggfit import StableMean
 from aggfit.scaling import spelling
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.output.saved import Saved
 from aggfit_cli.plan import Plan
-from aggfit_cli.plan.target import is_whole
 from aggfit_cli.spreadsheet.criteria import Model, SheetCriterion, criteria_of, power_of, tiers_of
 
 _DIGITS = 10
 """Of a column's spread. All of a float's digits would nearly double the page."""
 _LONGEST_NAME = 80
-_LONGEST_DETAIL = 30
-_MOST_DETAILS = 3
+_LONGEST_GROUP = 30
 
 
 def page_data(findings: Findings) -> dict[str, Any]:
@@ -37,19 +34,20 @@ def page_data(findings: Findings) -> dict[str, Any]:
     return {
         "criteria": [_criterion(name, described[name], saved) for name in used],
         "model": model,
-        "intercept": formula.line.intercept,
-        "scale": formula.line.scale,
+        # A class is no amount, so the page gives the score that decides it.
+        "intercept": 0 if classes else formula.line.intercept,
+        "scale": 1 if classes else formula.line.scale,
         "classes": classes
         and {"labels": list(map(spelling, classes.labels)), "thresholds": classes.thresholds.tolist()},
         "sharpness": formula.sharpness,
         "atRandom": formula.at_random,
         "names": _names(plan)[order.index].tolist(),
-        "details": _details(plan)[order.index].tolist(),
+        "details": _groups(plan)[order.index].tolist(),
         "rows": cells.loc[order.index].to_numpy().tolist(),
         "actual": None if plan.settings.pairs else _actual(plan)[order.index].tolist(),
         "start": _first_pair(order),
-        "unit": _unit(findings),
-        "decimals": _decimals(formula.predict(plan.table)["prediction"], 3),
+        "unit": f"in {plan.target.name if in_units else 'score'}",
+        "decimals": _decimals(formula.predict(plan.table)["score" if classes else "prediction"], 3),
         "miss": findings.held_out.in_value.mean if findings.held_out and in_units else 0,
         "gap": "the column's average" if model.get("missing") == "average" else "the rest of its row does",
     }
@@ -108,24 +106,13 @@ def _names(plan: Plan) -> pd.Series:
     return _shortened(plan.names.astype(str), _LONGEST_NAME)
 
 
-def _details(plan: Plan) -> pd.Series:
-    """What else people may know a row by: its group, and left-out columns such as an id or a year."""
-    names = plan.names.astype(str)
-    details = []
-    # In a row per question, the name holds both the question and the alternative.
-    known = plan.as_read.columns[: 2 * (plan.settings.layout == "questions")]
-    for name in plan.as_read.drop(columns=known).filter([plan.settings.group, *plan.settings.ignore]):
-        column = plan.as_read[name].dropna()
-        texts = _texts(column)
-        is_label = (
-            is_whole(column) if is_numeric_dtype(column) else texts.str.len().median() <= _LONGEST_DETAIL
-        )
-        is_the_name = all(map(str.startswith, names[texts.index].str.strip(), texts))
-        if is_label and not is_the_name:
-            details.append(
-                (f" · {name} " + _shortened(texts, _LONGEST_DETAIL)).reindex(names.index).fillna("")
-            )
-    return sum(details[:_MOST_DETAILS], pd.Series("", names.index))
+def _groups(plan: Plan) -> pd.Series:
+    name = plan.settings.group
+    if not name:
+        return pd.Series("", plan.table.index)
+    return (f" · {name} " + _shortened(_texts(plan.as_read[name].dropna()), _LONGEST_GROUP)).reindex(
+        plan.table.index, fill_value=""
+    )
 
 
 def _shortened(texts: pd.Series, length: int) -> pd.Series:
@@ -152,9 +139,3 @@ def _first_pair(order: pd.DataFrame) -> list[int]:
     groups = ranks.groupby("group", dropna=False, sort=False)
     rows = next((rows for _, rows in groups if len(rows) > 1), ranks)
     return [int(rows.index[0]), int(rows.index[len(rows) // 2])]
-
-
-def _unit(findings: Findings) -> str:
-    if findings.selection.recipe.family == "ranker":
-        return "in score"
-    return "classes" if findings.plan.target.words else f"in {findings.plan.target.name}"

@@ -27,7 +27,7 @@ from aggfit_cli.spreadsheet import write_workbook
 FILES = {
     "report.html": "This report",
     "settings.toml": "Every choice, to edit and run again",
-    "predictions.csv": "Your table, with each row's prediction and rank",
+    "predictions.csv": "Your whole table, left-out columns too, with each row's prediction and rank",
     "ranking.csv": "Each row's rank, and how stable it is",
     "held_out.csv": "Each row's fold, and what each model said of it when it was held out",
     "importances.csv": "Each criterion's importance and influence, with their intervals",
@@ -53,7 +53,7 @@ def write_outputs(findings: Findings, folder: Path, *, tell: Callable[[str], Non
     importances = findings.importances.reset_index()
     texts = {
         "report.html": report_html(findings, FILES),
-        "settings.toml": settings_toml(findings.plan),
+        "settings.toml": settings_toml(findings.plan, folder),
         "predictions.csv": spreadsheet_csv(predictions(findings)),
         "ranking.csv": spreadsheet_csv(ranking(findings)),
         "held_out.csv": spreadsheet_csv(held_out(findings)),
@@ -118,6 +118,8 @@ def held_out(findings: Findings) -> pd.DataFrame:
         if trial
     }
     lessons = findings.plan.lessons
+    if "respondent" in lessons:  # by number, since their labels may be names
+        lessons = lessons.assign(respondent=pd.factorize(lessons["respondent"])[0] + 1)
     last = lessons.filter(["weight", "profile"])
     table = lessons.drop(columns=last.columns).assign(fold=findings.folds, **predicted).join(last)
     return table.assign(probability=findings.calibration.probability) if findings.calibration else table

@@ -31,6 +31,13 @@ def combinations(findings: Findings) -> list[str]:
     return [_combination(each, findings) for each in findings.together]
 
 
+def undecided(findings: Findings) -> str:
+    """A table that holds every combination can have no more rows."""
+    X = findings.plan.X(findings.plan.lessons)
+    is_complete = len(X.drop_duplicates()) >= X.nunique().astype(float).prod()
+    return "Held-out rows don't settle" if is_complete else "There are too few rows to tell"
+
+
 def listed(texts: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(texts[:-1])} {last} {texts[-1]}" if len(texts) > 1 else texts[0]
 
@@ -59,7 +66,7 @@ def _how_they_combine(findings: Findings) -> list[str]:
         unclear = ["Some criteria act together, but no one combination stands out."]
         return combinations(findings)[:_MOST_COMBINATIONS] or unclear
     if comparison.too_few_rows:
-        return ["There are too few rows to tell whether some criteria only count together."]
+        return [f"{undecided(findings)} whether some criteria only count together."]
     return ["There is no clear sign that any criteria only count together."]
 
 
@@ -83,7 +90,7 @@ def _success(findings: Findings) -> str:
     target = findings.plan.target
     if findings.plan.settings.pairs or findings.plan.settings.layout == "questions":
         return "being preferred"
-    is_graded = target.words or target.kind == "rank"
+    is_graded = target.has_a_best_end and (target.words or target.kind == "rank")
     return f"{'better' if is_graded else 'higher' if target.sign > 0 else 'lower'} {target.name}"
 
 

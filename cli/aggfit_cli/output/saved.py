@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from copy import copy
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,6 +37,8 @@ class Saved:
     """Each column's lowest and highest number in the fit."""
     label: str | None = None
     """With choices, the column that says which alternative a row is."""
+    units: dict[str, str] = field(default_factory=dict)
+    """Of each column of numbers in the fit, with "" for none. Earlier releases didn't keep them."""
 
     @classmethod
     def of(cls, formula: Formula, plan: Plan, label: str | None = None) -> Self:
@@ -52,12 +54,14 @@ class Saved:
         if given.layout == "questions":  # new rows may come in the other layout
             question, label = map(str, plan.as_read.columns[:2])
             settings |= {"group": question, "respondent": given.respondent}
-        return cls(formula, {key: value for key, value in settings.items() if value}, ranges_of(plan), label)
+        ranges = ranges_of(plan)
+        units = {name: unit for name, unit in plan.units.items() if name in ranges}
+        return cls(formula, {key: value for key, value in settings.items() if value}, ranges, label, units)
 
     def save(self, path: Path) -> None:
         model = copy(self.formula.model)
         ends = _ends(model)
-        model.reading = dict(self.settings)
+        model.reading = self.settings | {"units": self.units}
         if ranges := {name: pair for name, pair in self.ranges.items() if pair != ends.get(name)}:
             model.reading["ranges"] = ranges
         if self.formula.sharpness is not None:
@@ -84,10 +88,11 @@ class Saved:
                 require(sharpness >= 0 and 0 <= at_random <= 1, "its probabilities can't hold")
                 formula = replace(formula, sharpness=sharpness, at_random=at_random)
             label = str(settings.pop("label", "")) or None
+            units = dict(settings.pop("units", {}))
             check(settings)
         except (ValueError, TypeError) as error:
             raise damaged(path, f"its 'reading' is not as aggfit fit wrote it ({error})") from None
-        return cls(formula, settings, _ends(model) | ranges, label)
+        return cls(formula, settings, _ends(model) | ranges, label, units)
 
     @property
     def levels(self) -> dict[Any, list[str]]:

@@ -8,7 +8,7 @@ from aggfit_cli.advice import Doubt
 from aggfit_cli.fit.classes import cut_offs_in_words
 from aggfit_cli.fit.findings import Findings
 from aggfit_cli.fit.ladder import CONFIDENCE
-from aggfit_cli.output.headlines import what_was_found
+from aggfit_cli.output.headlines import undecided, what_was_found
 
 _MODELS = {
     "equal weights": "a sum with equal weights",
@@ -61,7 +61,8 @@ def best_end(findings: Findings) -> str:
         answer = f"{target.name} = {spelling(row[target.name])}"
         return f"The chosen one is best: in row {row.iloc[0]}, {answer} picks alternative {row.iloc[1]}."
     most, least = map(spelling, target.labels(ends["target"]))
-    return f"Best is {target.name} = {most}, as in {best}. Worst is {least}, as in {worst}."
+    top, bottom = ("Best", "Worst") if target.has_a_best_end else ("Highest", "Lowest")
+    return f"{top} is {target.name} = {most}, as in {best}. {bottom} is {least}, as in {worst}."
 
 
 def quality(findings: Findings) -> list[str]:
@@ -93,7 +94,8 @@ def quality(findings: Findings) -> list[str]:
             f"Always guessing the middle value is off by {number(findings.median_error or 0)}."
         )
     rows = "such rows" if sentences else "rows that it had not seen"
-    picks = f"Given two {rows}, it picks the better {1 - trial.in_order.mean:.1%} of the time."
+    which = "better" if findings.plan.target.has_a_best_end else "higher"
+    picks = f"Given two {rows}, it picks the {which} {1 - trial.in_order.mean:.1%} of the time."
     return [*sentences, f"{picks} A coin gets 50%."]
 
 
@@ -105,7 +107,7 @@ def verdict(findings: Findings) -> str:
     if comparison.interactions_help:
         answer = "Interactions help here."
     elif comparison.too_few_rows:
-        answer = "There are too few rows to tell whether interactions help."
+        answer = f"{undecided(findings)} whether interactions help."
     else:
         answer = "Interactions do not help here."
     trial = findings.selection.trials["interactions"]
@@ -136,13 +138,13 @@ def from_score_to_target(findings: Findings) -> str:
     formula = findings.formula
     target = findings.plan.target
     if findings.selection.recipe.family == "ranker":
-        return f"The score orders the rows, with the best highest. It is not in the units of {target.name}."
+        return f"The score orders the rows. It is not in the units of {target.name}."
     if formula.classes:
         return cut_offs_in_words(findings.plan, formula)
     sign = "−" if formula.line.scale < 0 else "+"
     intercept = round(formula.line.intercept, _MOST_DECIMALS)
     line = f"Predicted {target.name} = {intercept:z.6g} {sign} {abs(formula.line.scale):.6g} × score."
-    return line + (" Its words are counted from 0, worst first." if target.words else "")
+    return line + (" Its words are counted from 0, in their order." if target.words else "")
 
 
 def formula(findings: Findings) -> str:

@@ -1,6 +1,8 @@
 """settings.toml, laid out for editing."""
 
+import shlex
 from dataclasses import asdict
+from pathlib import Path
 from textwrap import wrap
 
 import tomli_w
@@ -11,8 +13,8 @@ from aggfit_cli.plan.guesses import guesses
 from aggfit_cli.settings import GUESSED, CommandSettings, Given
 
 _HOW_TO_EDIT = (
-    "Every choice of this fit. Edit it, and run again with: --settings settings.toml. Advice such as "
-    '--lower rent goes here as lower_is_better = ["rent"], and other flags keep their names.'
+    'Advice such as --lower rent means: add "rent" to the list lower_is_better below. Add a new line '
+    "only for a setting that has none. Other flags keep their names."
 )
 _ABOUT_GUESSES = (
     "These of the entries above were guesses. A run guesses them afresh, unless you changed them above. "
@@ -20,13 +22,17 @@ _ABOUT_GUESSES = (
 )
 
 
-def settings_toml(plan: Plan) -> str:
+def settings_toml(plan: Plan, folder: Path = Path()) -> str:
     """Every choice, and then those of them that were guesses. The doubts come along as comments."""
     doubts = [choice for choice in plan.choices if isinstance(choice, Doubt)]
     written = as_given(plan.settings)
     constraints = {"constraints": written.pop("constraints")} if plan.constraints else {}
+    again = shlex.join(["aggfit", "fit", str(plan.source), "--settings", str(folder / "settings.toml")])
+    again += f" --out {shlex.quote(str(folder))}"
     parts = [
-        _comments([_HOW_TO_EDIT, *(f"Check {doubt}" for doubt in doubts)]),
+        _comments(["Every choice of this fit. Edit it, and from where the fit was run, run again:"])
+        + f"#   {_printable(again)}\n"
+        + _comments([_HOW_TO_EDIT, *(f"Check {doubt}" for doubt in doubts)]),
         _dotted(written),
         _comments([_ABOUT_GUESSES]) + _dotted({GUESSED: guesses(written, plan.said)}),
         tomli_w.dumps(constraints),
@@ -45,8 +51,13 @@ def as_given(settings: CommandSettings) -> Given:
 
 
 def _comments(notes: list[str]) -> str:
-    printable = ("".join(sign if sign.isprintable() else " " for sign in note) for note in notes)
-    return "".join(f"# {line}\n" for note in printable for line in wrap(note, 108, subsequent_indent="  "))
+    return "".join(
+        f"# {line}\n" for note in notes for line in wrap(_printable(note), 108, subsequent_indent="  ")
+    )
+
+
+def _printable(text: str) -> str:
+    return "".join(sign if sign.isprintable() else " " for sign in text)
 
 
 def _dotted(settings: Given, start: str = "") -> str:

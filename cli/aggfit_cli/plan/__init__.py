@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
@@ -10,9 +11,9 @@ from pandas.api.types import is_numeric_dtype
 from aggfit.choquet import Statement
 from aggfit.core import weight_vector
 from aggfit.evaluation import N_FOLDS
-from aggfit.scaling import Effects, is_squeezed, loss_of
-from aggfit_cli.advice import Choice, Doubt, flag, in_rows
-from aggfit_cli.plan import cells
+from aggfit.scaling import Effects, loss_of
+from aggfit_cli.advice import Choice, Doubt, Question, Reply, UnansweredError, flag, in_rows
+from aggfit_cli.plan import cells, roles
 from aggfit_cli.plan.constraints import read_constraints
 from aggfit_cli.plan.copies import profile_numbers
 from aggfit_cli.plan.criteria import (
@@ -24,17 +25,27 @@ from aggfit_cli.plan.criteria import (
     with_shared_scale,
 )
 from aggfit_cli.plan.guesses import without_guesses
-from aggfit_cli.plan.lessons import from_pairs, from_target, usable
-from aggfit_cli.plan.offers import looks_like_offers
+from aggfit_cli.plan.lessons import LaidOut, from_pairs, from_target, usable
 from aggfit_cli.plan.overlaps import with_overlaps
-from aggfit_cli.plan.roles import is_described, second_outcomes, why_left_out
+from aggfit_cli.plan.questions import about_criteria, about_reading, about_roles
+from aggfit_cli.plan.readings import LinearTest, settled
 from aggfit_cli.plan.source import Source, read, with_cells_of, with_spellings_of
 from aggfit_cli.plan.target import Target
-from aggfit_cli.plan.weights import answers_per_row, looks_like_weights, row_weights
-from aggfit_cli.plan.words import odd_one_out, respelled
+from aggfit_cli.plan.weights import answers_per_row, row_weights
+from aggfit_cli.plan.words import respelled
 from aggfit_cli.settings import CommandSettings, Given, check
 
+MAX_COLUMNS = 150
 _MOSTLY_EMPTY = 0.5
+
+
+class Draft(NamedTuple):
+    """The table before the rows have had their say."""
+
+    columns: pd.DataFrame
+    maybe: dict[str, Choice]
+    """Those that are left out unless they win their place."""
+    settings: CommandSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +70,27 @@ class Plan:
     settings: CommandSettings
     """The same, with every choice that was made here."""
     choices: list[Choice]
+    naming_column: str | None
+    """The one column beside the criteria, the target and the group whose cells any result may show."""
+    units: dict[str, str]
+    """Those that the file's numbers came with, such as kg."""
+    draft: Draft
+
+    def learned_on(self, lessons: pd.DataFrame) -> "Plan":
+        """With all that rows settle, from readings to directions, settled by these lessons alone."""
+        columns, maybe, settings = self.draft
+        table, settings, choices = settled(columns, maybe, LinearTest(lessons, self.target), settings)
+        criteria = [as_described(column, self.lessons["row"], settings) for _, column in table.items()]
+        for criterion in criteria:
+            if criterion.words:
+                table[criterion.name] = respelled(table[criterion.name], criterion.words)
+        criteria, on_one_scale = with_shared_scale(criteria, settings)
+        effects = replace(self, table=table, criteria=criteria).effects(lessons)
+        criteria, directions = with_directions(criteria, effects, settings)
+        choices += [*directions, *on_one_scale]
+        criteria, choices = with_overlaps(criteria, choices, effects, lessons.get("group"), settings)
+        settings = replace(self.settings, gap_codes=settings.gap_codes)
+        return replace(self, table=table, criteria=criteria, settings=settings, choices=choices)
 
     def X(self, lessons: pd.DataFrame) -> pd.DataFrame:
         return self.table.loc[lessons["row"]].set_axis(lessons.index)
@@ -78,16 +110,16 @@ class Plan:
 
     @property
     def names(self) -> pd.Series:
-        """What to call each row: its entry in the most telling column of labels, or else its number."""
+        """What to call each row: its entry in the naming column, or else its number."""
         if self.settings.layout == "questions":
             return "question " + self.as_read.iloc[:, 0].astype(str) + ": " + self.as_read.iloc[:, 1]
-        unused = self.as_read.drop(columns=[*self.table, self.target.name], errors="ignore")
-        labels = [name for name in unused if not is_numeric_dtype(unused[name])]
         numbers = "row " + self.table.index.to_series().astype(str)
-        if not labels:
+        if self.naming_column is None:
             return numbers
-        best = unused[max(labels, key=lambda name: unused[name].nunique())]
-        return best if best.is_unique and best.notna().all() else best.fillna("") + " (" + numbers + ")"
+        column = self.as_read[self.naming_column]
+        names = self.as_typed[self.naming_column][column.index].where(column.notna())
+        names = f"{self.naming_column} " + names if is_numeric_dtype(column) else names
+        return names if names.is_unique and names.notna().all() else names.fillna("") + " (" + numbers + ")"
 
 
 def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = None) -> Plan:
@@ -95,118 +127,199 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
     flags = flags or {}
     check(given)
     check(flags)
-    given = without_guesses(given, flags)
-    flags = with_spellings_of(given, flags)
-    source = read(Path(data), given | flags)
+    own = without_guesses(given, flags)
+    flags = with_spellings_of(own, flags)
+    source = read(Path(data), own | flags)
+    choices: list[Choice] = []
     try:
-        return _plan_of(source, Path(data), given, flags)
+        plan = _plan_of(source, own, flags, choices)
     except ValueError as error:
-        raise source.refusal(str(error)) from error
+        if not any(isinstance(choice, Question) for choice in choices):
+            raise source.refusal(str(error)) from error
+        choices.append(Question("Also", str(error), ""))  # an answer may well mend it
+    if questions := [choice for choice in choices if isinstance(choice, Question)]:
+        raise UnansweredError(questions, given)
+    return plan
 
 
-def _plan_of(source: Source, path: Path, given: Given, flags: Given) -> Plan:
-    choices = list(source.remarks)
-    if source.encoding:
-        choices.append(Choice("the file", f"read as {source.encoding}", "If not: --encoding NAME"))
-    lay_out = from_pairs if (given | flags).get("pairs") else from_target
-    as_read, typed, offered, lessons, target, said, settings, reserved, groups = lay_out(
-        source, given, flags, choices
-    )
-
-    table = _criteria_table(as_read.drop(columns=reserved), lessons, settings, choices)
-    choices += _other_roles(as_read.drop(columns=reserved), table, lessons, target, settings)
+def _plan_of(source: Source, given: Given, flags: Given, choices: list[Choice]) -> Plan:
+    laid_out = (from_pairs if (given | flags).get("pairs") else from_target)(source, given, flags, choices)
+    as_read, typed, offered, lessons, target, said, settings, reserved, groups, *_ = laid_out
     for name in reserved:
-        if name != target.name and is_described(name, settings):
+        if name != target.name and roles.is_described(name, settings):
             reason = "It has another role, so what you said of it as a criterion has no effect."
             choices.append(Doubt(name, "no criterion", reason))
-    table, settings = cells.without_codes(table.loc[offered], settings, choices)
+    columns, left_out = _columns(laid_out)
+    table = columns.drop(columns=list(left_out))
+    choices += about_roles(
+        columns.drop(columns=list(settings.ignore), errors="ignore"), table, lessons, target, settings
+    )
+    choices += about_reading(source, [*table, target.name], settings)
+    maybe = {name: out.why for name, out in left_out.items() if out.may_count}
+    if table.shape[1] + len(maybe) < 2 or table.empty:
+        choices += [out.why for out in left_out.values() if isinstance(out.why, Question)]
+        raise _too_few_criteria(table, [out.why for out in left_out.values()])
+
     lessons = usable(lessons, table, target, choices)
-    criteria = [as_described(column, lessons["row"], settings) for _, column in table.items()]
-    for criterion in criteria:
-        if criterion.words:
-            table[criterion.name] = respelled(table[criterion.name], criterion.words)
-    lessons = _with_profiles(lessons, table, choices)
-    ordered = as_numbers(table, criteria)  # names any word that is not among its levels
-    if settings.unit and settings.unit not in ordered:
-        reason = f"It is no criterion with an order. Name one: {flag('unit', 'COLUMN')}"
-        choices.append(Doubt(settings.unit, "not the unit of trade-offs", reason))
-        settings = replace(settings, unit="")
-    criteria, on_one_scale = with_shared_scale(criteria, settings)
+    if not (settings.respondent or settings.pairs) and (
+        unit := _unit_of_rows(columns, left_out, lessons, target, settings)
+    ):
+        left_out[unit.subject] = roles.LeftOut(unit, names_rows=True)
+        maybe.pop(unit.subject, None)
+        table = table.drop(columns=unit.subject, errors="ignore")
+        settings = replace(settings, respondent=unit.subject)
+        labels = respelled(columns[unit.subject])[lessons["row"]].set_axis(lessons.index)
+        lessons = lessons.assign(respondent=labels.fillna("row " + lessons["row"].astype(str)))
+    choices += [out.why for name, out in left_out.items() if name not in maybe]
+    lessons = _with_profiles(lessons, table, target, choices)
+    candidates = [name for name in columns if name in table or name in maybe]
     plan = Plan(
-        source=path,
+        source=source.path,
         as_read=as_read.loc[offered],
-        as_typed=with_cells_of(as_read, [*table, target.name], typed),
+        as_typed=typed,
         table=table,
         groups=groups,
         lessons=lessons,
         target=target,
-        criteria=criteria,
-        constraints=read_constraints(settings, list(table)),
+        criteria=[],
+        constraints=[],
         said=said,
         settings=settings,
         choices=[],
+        naming_column=None,
+        units=laid_out.units,
+        draft=Draft(as_read.loc[offered, candidates], maybe, settings),
+    ).learned_on(lessons)
+    table = plan.table
+    if table.shape[1] < 2:
+        raise _too_few_criteria(table, [out.why for out in left_out.values()])
+
+    # Only the first such column, since a later one may hold phones or addresses.
+    naming = [
+        name for name in columns if name in left_out and left_out[name].names_rows and name not in table
+    ]
+    naming = reserved if settings.pairs else naming
+    if naming and naming[0] not in settings.ignore and settings.layout != "questions":
+        plan = replace(plan, naming_column=naming[0])
+        choices.append(
+            Choice(naming[0], "names the rows in every result", f"If not: {flag('ignore', naming[0])}")
+        )
+    ordered = as_numbers(plan.X(lessons), plan.criteria)
+    if settings.unit and settings.unit not in ordered:
+        reason = f"It is no criterion with an order. Name one: {flag('unit', 'COLUMN')}"
+        choices.append(Doubt(settings.unit, "not the unit of trade-offs", reason))
+        plan = replace(plan, settings=replace(plan.settings, unit=""))
+    as_numbers(table, plan.criteria)  # names any word that is not among its levels
+    asked = {choice.subject for choice in choices if isinstance(choice, Question)}
+    choices += about_criteria(
+        plan.X(lessons).drop(columns=list(asked), errors="ignore"), plan.criteria, lessons, settings
+    )
+    choices += [
+        remark for remark in source.remarks if remark.subject in (source.path.name, target.name, *table)
+    ]
+    choices += [*_cautions(plan), *plan.choices]
+    codes = plan.settings.gap_codes
+    return replace(
+        plan,
+        as_typed=with_cells_of(as_read, [*table, target.name], typed),
+        constraints=read_constraints(settings, list(table)),
+        settings=_with_choices(plan, reserved),
+        choices=[cells.keeping_codes(choice, codes.get(choice.subject, ())) for choice in choices],
     )
 
-    can_peak = not settings.names_a_model and settings.model in (None, "curves", "interactions")
-    effects = plan.effects(lessons)
-    criteria, directions = with_directions(criteria, effects, can_peak)
-    choices += [*_cautions(plan), *directions, *on_one_scale]
-    criteria, choices = with_overlaps(criteria, choices, effects, lessons.get("group"), settings)
-    choices = [cells.keeping_codes(choice, settings.gap_codes.get(choice.subject, ())) for choice in choices]
-    plan = replace(plan, criteria=criteria, choices=choices)
-    return replace(plan, settings=_with_choices(plan, source, reserved))
+
+def _columns(laid_out: LaidOut) -> tuple[pd.DataFrame, dict[str, roles.LeftOut]]:
+    """Those with no other role, less their likely codes, and why some of them are no criteria."""
+    settings = laid_out.settings
+    columns = laid_out.alternatives.loc[laid_out.offered].drop(columns=laid_out.reserved)
+    if (count := len(columns.columns.difference(settings.ignore))) > MAX_COLUMNS:
+        raise ValueError(
+            f"The table has {count:,} columns, and a fit takes at most {MAX_COLUMNS}. Save only those that "
+            f"matter, or leave some out: {flag('ignore', 'A', 'B')}"
+        )
+    # A code for a gap must not hide that the other values are years, or all the same.
+    for name in columns.columns.difference(settings.ignore):
+        likely = (
+            []
+            if name in (*settings.use, *settings.levels, *settings.unordered)
+            else cells.likely_codes(columns[name])
+        )
+        columns[name] = cells.without(columns[name], settings.gap_codes.get(name, likely))
+    left_out = {}
+    is_named = False
+    for name in columns:
+        is_ignored = name in settings.ignore
+        out = None if is_ignored and is_named else roles.left_out(name, columns, laid_out.lessons, settings)
+        if is_ignored:
+            out = roles.LeftOut(
+                Choice(name, "left out", "You said to ignore it."), bool(out and out.names_rows)
+            )
+        elif name in laid_out.unread and not (out and "a rank by" in out.why.reason):
+            replies = (Reply("it is not needed", "ignore", name),)
+            out = roles.LeftOut(Question(name, "How is it to be read?", laid_out.unread[name], replies))
+        if out:
+            left_out[name] = out
+            is_named |= out.names_rows
+    return columns, left_out
 
 
-def _criteria_table(
-    table: pd.DataFrame, lessons: pd.DataFrame, settings: CommandSettings, choices: list[Choice]
-) -> pd.DataFrame:
-    left_out = []
-    for name, column in table.items():
-        # A code for a gap must not hide that the other values are years, or all the same.
-        found = [] if name in (*settings.use, *settings.gap_codes) else cells.find_codes(column)[0]
-        if why := why_left_out(cells.without(column, settings.gap_codes.get(name, found)), lessons, settings):
-            left_out.append(cells.keeping_codes(why, found))
-    table = table.drop(columns=[why.subject for why in left_out])
-    if table.shape[1] < 2:
-        reasons = " ".join(f"{why}".rstrip(".") + "." for why in left_out)
-        raise ValueError(f"A model needs two criteria or more, but there are only {list(table)}. {reasons}")
-    choices += left_out
-    return table
-
-
-def _other_roles(
+def _unit_of_rows(
     columns: pd.DataFrame,
-    criteria: pd.DataFrame,
+    left_out: dict[str, roles.LeftOut],
     lessons: pd.DataFrame,
     target: Target,
     settings: CommandSettings,
-) -> list[Choice]:
-    """Doubts about the columns that may be weights, or say what was on offer."""
-    if settings.pairs:
-        return []
+) -> Choice | None:
+    """A repeated label that says whose rows these are. Error can't tell, since such a label wins too."""
+    table = columns.drop(columns=list(left_out))
     rows = columns.loc[lessons["row"]].set_axis(lessons.index)
-    y = target.sign * lessons["target"]
-    doubts: list[Choice] = []
-    for name in rows:
-        if name in settings.ignore or is_described(name, settings):
+    numbers = rows[list(table)].select_dtypes("number")
+    units = lessons.get("group", lessons["row"])
+    for name, labels in rows.items():
+        out = left_out.get(name)
+        is_label = out.names_rows if out else not is_numeric_dtype(labels)
+        if not is_label or name in settings.ignore or roles.is_described(name, settings):
             continue
-        others = rows[criteria.columns.drop(name, errors="ignore")]
-        if not settings.available and looks_like_offers(rows[name], y, lessons.get("group")):
-            role, meaning = "available", "says which alternatives were on offer"
-        elif not settings.weight and looks_like_weights(rows[name], others, y):
-            role, meaning = "weight", "says how much each row counts"
-        else:
+        labels = respelled(labels)
+        if (
+            not N_FOLDS <= labels.nunique() <= units.nunique() / 2
+            or labels.groupby(units).nunique().max() > 1
+        ):
             continue
-        taken, keep = ("taken as a criterion", "use") if name in criteria else ("left out", "ignore")
-        reason = f"If it {meaning}: {flag(role, name)}. If not: {flag(keep, name)}"
-        doubts.append(Doubt(name, f"{taken}, but it may have another role", reason))
-    return doubts
+        together = f"Rows that share it are held out and resampled together. If not: {flag('ignore', name)}"
+        if roles.is_a_unit(labels, numbers):
+            return Choice(
+                name, "says whose rows these are, since the criteria barely vary within it", together
+            )
+        wins = (
+            out
+            and out.may_count
+            and LinearTest(lessons, target).prefers(table, name, respelled(columns[name]))
+        )
+        if wins and roles.is_named_like_a_person(name):
+            replies = (
+                Reply("it says who judged", "respondent", name),
+                Reply("it is a criterion", "unordered", name),
+            )
+            return Question(name, "It looks like a person's label, yet the target goes with it.", "", replies)
+        if out and not wins:
+            return Choice(name, "says whose rows these are", together)
+    return None
 
 
-def _with_profiles(lessons: pd.DataFrame, table: pd.DataFrame, choices: list[Choice]) -> pd.DataFrame:
+def _too_few_criteria(table: pd.DataFrame, whys: list[Choice]) -> ValueError:
+    reasons = " ".join(f"{why}".rstrip(".") + "." for why in whys if not isinstance(why, Question))
+    return ValueError(f"A model needs two criteria or more, but there are only {list(table)}. {reasons}")
+
+
+def _with_profiles(
+    lessons: pd.DataFrame, table: pd.DataFrame, target: Target, choices: list[Choice]
+) -> pd.DataFrame:
     if "respondent" in lessons and lessons["respondent"].nunique() >= N_FOLDS:
         return lessons  # it is people who are held out
-    profiles = profile_numbers(table.loc[lessons["row"]].set_axis(lessons.index), lessons)
+    profiles = profile_numbers(
+        table.loc[lessons["row"]].set_axis(lessons.index), lessons, target.kind == "classes"
+    )
     if profiles is None:
         return lessons
     reason = "One copy is no test of a model that has seen another."
@@ -217,14 +330,6 @@ def _with_profiles(lessons: pd.DataFrame, table: pd.DataFrame, choices: list[Cho
 def _cautions(plan: Plan) -> list[Choice]:
     X = plan.X(plan.lessons)
     doubts: list[Choice] = []
-    for name, closeness in second_outcomes(as_numbers(X, plan.criteria), plan.lessons["target"]).items():
-        if name not in plan.settings.use:
-            reason = (
-                f"It follows the target closely (rank correlation {closeness:.2f}), and follows from the "
-                f"other columns, whose credit it may take. If so: {flag('ignore', name)}. "
-                f"If not: {flag('use', name)}"
-            )
-            doubts.append(Doubt(name, "looks like a second outcome", reason))
     for name, empty in X.isna().mean().items():
         if empty > _MOSTLY_EMPTY and name not in plan.settings.use:
             reason = (
@@ -233,35 +338,14 @@ def _cautions(plan: Plan) -> list[Choice]:
             doubts.append(Doubt(name, f"empty in {empty:.0%} of rows", reason))
     for criterion in plan.criteria:
         column = X[criterion.name].dropna()
-        if criterion.basis == "learned" and (word := odd_one_out(column)):
-            decision = (
-                f"{word!r} in {in_rows(plan.lessons['row'][column.index[column == word]])} fits no scale"
-            )
-            as_gap = flag("gap_codes", word, column=criterion.name)
-            reason = f"So the other words lose their order. Correct it, or: {as_gap}"
-            doubts.append(Doubt(criterion.name, decision, reason))
         if criterion.ends and len(outside := column[~column.between(*criterion.ends)]):
             decision = f"outside its bounds in {in_rows(plan.lessons['row'][outside.index])}"
             wider = flag("bounds", column.min(), column.max(), column=criterion.name)
             doubts.append(Doubt(criterion.name, decision, f"Those count as the nearest bound. Or: {wider}"))
-        if criterion.ends and criterion.name not in plan.settings.use:
-            doubts += _long_tail(column.clip(*criterion.ends))
     return doubts
 
 
-def _long_tail(column: pd.Series) -> list[Choice]:
-    squeezed = is_squeezed(column.to_numpy(float))
-    if not squeezed or cells.far_values(column):  # a far cell has a doubt of its own
-        return []
-    name = str(column.name)
-    reason = (
-        "The model can hardly tell them apart, so the column may count for too little. Put its logarithm in "
-        f"the file instead. If only its extremes matter: {flag('use', name)}"
-    )
-    return [Doubt(name, "most values lie in a sliver of its range", reason)]
-
-
-def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> CommandSettings:
+def _with_choices(plan: Plan, reserved: list[str]) -> CommandSettings:
     """The settings that would give this plan with nothing left to guess."""
     target = plan.target
     chosen: Given = asdict(plan.settings) | {key: [] for key in SETTING_OF.values()} | {"levels": {}}
@@ -281,9 +365,11 @@ def _with_choices(plan: Plan, source: Source, reserved: list[str]) -> CommandSet
     elif chosen["layout"] == "alternatives" and not chosen["pairs"]:
         chosen["lower_is_better" if target.sign < 0 else "higher_is_better"].append(target.name)
     chosen["kind"] = target.kind
-    chosen["ignore"] = [name for name in plan.as_read if name not in (*plan.table, *reserved)]
+    chosen["ignore"] = [
+        name
+        for name in plan.as_read
+        if name not in (*plan.table, *reserved, plan.naming_column, chosen["respondent"])
+    ]
     chosen["use"] = [name for name in chosen["use"] if name not in chosen["ignore"]]
     chosen["same_scale"] = [criterion.name for criterion in plan.criteria if criterion.shared]
-    if source.encoding and not source.encoding.lower().startswith("utf"):
-        chosen["encoding"] = source.encoding
     return CommandSettings(**chosen)

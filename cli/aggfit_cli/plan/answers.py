@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit.scaling import spelling
-from aggfit_cli.advice import Choice, Doubt, flag, some
+from aggfit_cli.advice import Choice, Doubt, Question, Reply, flag, some
 from aggfit_cli.plan.layouts import Questions
 from aggfit_cli.plan.source import find_column
 from aggfit_cli.plan.words import folded
@@ -69,14 +69,16 @@ def remarks_on(answers: pd.Series, labels: Sequence[str], found: Match, was_stat
     name = str(answers.name)
     remarks: list[Choice] = []
     if found.in_turn:
-        decision = ", ".join(
-            f"{answer} picks alternative {label}" for answer, label in zip(found.in_turn, labels, strict=True)
+        ways = [found.in_turn, found.in_turn[::-1]]
+        said = [", ".join(f"{a} picks {label}" for a, label in zip(way, labels, strict=True)) for way in ways]
+        replies = tuple(
+            Reply(text, "levels", *way, column=name) for text, way in zip(said, ways, strict=True)
         )
-        other = flag("levels", *found.in_turn[::-1], column=name)
-        reason = f"A wrong match reverses the model. If it is wrong, list the answers in turn, as in {other}"
-        remarks.append(
-            Choice(name, decision, "You said so.") if was_stated else Doubt(name, decision, reason)
-        )
+        if found.in_turn[0].isdecimal() and not was_stated:  # 1 may mean "yes, the first" or "the second"
+            remarks.append(Question(name, "Which alternative does each answer pick?", "", replies))
+        else:
+            other = f"If not: {flag('levels', *ways[1], column=name)}"
+            remarks.append(Choice(name, said[0], "You said so." if was_stated else other))
     unmatched = answers[found.chosen.isna()].dropna()
     is_tie = unmatched.map(lambda answer: bool(_TIE.fullmatch(folded(answer)))).astype(bool)
     if is_tie.any():
@@ -100,7 +102,7 @@ def find_questions(
         return None
     answers = table[target]
     is_choice = bool(layout or CHOICE.search(target))
-    candidates = Questions.candidates(table.columns.drop(target))
+    candidates = Questions.candidates(table.columns.drop(target), answers.dropna().unique())
     matches = [(questions, match(answers, questions.labels_in_turn)) for questions in candidates]
     # A match by name is surer than one by place, which can't tell car_time from time_car.
     matches.sort(key=lambda pair: 1 + pair[0].unlikeness(table) if pair[1].in_turn else 0)
@@ -114,7 +116,7 @@ def find_questions(
             return questions, found
         # A survey's grids, with Q1_1 to Q2_5 and a rating from 1 to 5, look just the same.
         is_pair = len(questions.labels) == 2 and not found.in_turn
-        choices.append(_layout_doubt(target, is_pair))
+        choices.append(_which_layout(target))
         return (questions, found) if is_pair else None
     if layout and candidates:
         labels = candidates[0].labels_in_turn
@@ -125,14 +127,16 @@ def find_questions(
     if layout:
         raise ValueError("A row per question needs columns such as price1, time1, price2, time2.")
     if is_choice and candidates:
-        choices.append(_layout_doubt(target, False))
+        choices.append(_which_layout(target))
     return None
 
 
-def _layout_doubt(target: str, are_questions: bool) -> Doubt:
-    taken, other = ("questions", "alternatives") if are_questions else ("alternatives", "questions")
-    reason = f"{target!r} may or may not number the chosen set of columns. Or: {flag('layout', other)}"
-    return Doubt("the rows", f"taken as {taken}", reason)
+def _which_layout(target: str) -> Question:
+    replies = (
+        Reply("it does", "layout", "questions"),
+        Reply("it judges the whole row", "layout", "alternatives"),
+    )
+    return Question(target, "Does it say which set of columns was chosen?", "", replies)
 
 
 def _plain(answer: object) -> str:

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from aggfit_cli.advice import Choice, Doubt, flag, in_rows, some
+from aggfit_cli.advice import Choice, flag
 from aggfit_cli.plan.words import folded, no_answers
-from aggfit_cli.settings import CommandSettings
 
 CODES = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
 """Far from the rest, these stand for a gap."""
@@ -36,7 +35,7 @@ def is_far(value: float, low: float, high: float) -> bool:
 def far_values(column: pd.Series) -> list[float]:
     """The values that stand apart from the column's others, by a hole or by their distance."""
     codes, others = _cut_off(column)
-    return sorted({*codes, *others, *_outliers(column)})
+    return list(map(_plain, sorted({*codes, *others, *_outliers(column)})))
 
 
 def _cut_off(column: pd.Series) -> tuple[list[float], list[float]]:
@@ -95,65 +94,21 @@ def without(column: pd.Series, codes: Iterable[object]) -> pd.Series:
     return rest
 
 
-def without_codes(
-    table: pd.DataFrame, settings: CommandSettings, choices: list[Choice]
-) -> tuple[pd.DataFrame, CommandSettings]:
-    """Gaps in place of their codes, which join the settings."""
-    table = table.copy()
-    found: dict[str, Sequence] = {}
-    for name in table:
-        codes = settings.gap_codes.get(name)
-        if codes is not None:
-            choices.append(Choice(name, f"{some(codes) or 'nothing'} is read as a gap", "You said so."))
-        elif name not in (*settings.use, *settings.levels, *settings.unordered):
-            codes, doubts = find_codes(table[name], is_target=name == settings.target)
-            found |= {name: codes} if codes else {}
-            choices += doubts
-        table[name] = without(table[name], codes or [])
-        choices += [] if name in (*settings.use, *settings.unordered) else _far_cells(table[name])
-    return table, replace(settings, gap_codes={**settings.gap_codes, **found})
-
-
-def find_codes(column: pd.Series, *, is_target: bool = False) -> tuple[list, list[Choice]]:
-    """The values to read as gaps. One wild target would spoil every prediction, so it is among them."""
-    name = str(column.name)
-    if is_numeric_dtype(column):
-        far = [value for value in _outliers(column) if is_target or value in CODES]
-        codes: list = list(map(_plain, sorted({*far, *_cut_off(column)[0]})))
-        why = "It lies apart from the column's other values."
-    else:
-        codes = no_answers(column)
-        why = "It is no step of the column's scale."
-    if not codes:
-        return [], []
-    rows = column.index[column.notna() & without(column, codes).isna()]
-    decision = f"{some(codes, 12)} is read as a gap, in {in_rows(rows)}"
-    return codes, [Doubt(name, decision, f"{why} If it is a real value: {flag('use', name)}")]
+def likely_codes(column: pd.Series, *, is_target: bool = False) -> list:
+    """The values that look like gaps. One wild target would spoil every prediction, so it is among them."""
+    if not is_numeric_dtype(column):
+        return no_answers(column)
+    far = [value for value in _outliers(column) if is_target or value in CODES]
+    return list(map(_plain, sorted({*far, *_cut_off(column)[0]})))
 
 
 def keeping_codes(choice: Choice, codes: Sequence[object]) -> Choice:
-    """Using a column, or naming a code of it, ends the search for codes. So the advice names those found."""
+    """Using a column ends the search for its codes. So that advice names those that were found."""
     if not codes or " is read as " in choice.decision:
         return choice
-    name = choice.subject
-    found = flag("gap_codes", *codes, column=name)
-    own = "|".join(map(re.escape, (flag("use", name), flag("gap_codes", column=name).removesuffix("'"))))
-    return replace(choice, reason=re.sub(own, lambda advice: f"{found} {advice[0]}", choice.reason))
-
-
-def _far_cells(column: pd.Series) -> list[Choice]:
-    """Name the far values that are kept."""
-    far = list(map(_plain, far_values(column))) if is_numeric_dtype(column) else []
-    if not far:
-        return []
-    name = str(column.name)
-    others = column[~column.isin(far)]
-    decision = f"{some(far)} is kept, in {in_rows(column.index[column.isin(far)])}"
-    reason = (
-        f"The other values run from {others.min():g} to {others.max():g}. If it is right: "
-        f"{flag('use', name)}. If not, correct it, or: {flag('gap_codes', *far, column=name)}"
-    )
-    return [Doubt(name, decision, reason)]
+    to_use = flag("use", choice.subject)
+    both = f"{flag('gap_codes', *codes, column=choice.subject)} {to_use}"
+    return replace(choice, reason=choice.reason.replace(to_use, both))
 
 
 def _plain(value: float) -> float:

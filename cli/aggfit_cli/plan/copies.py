@@ -1,5 +1,6 @@
 """Rows that repeat others. A model that has seen one copy is not tested by the next."""
 
+import numpy as np
 import pandas as pd
 
 from aggfit.evaluation import N_FOLDS, has_many_groups
@@ -7,9 +8,11 @@ from aggfit.evaluation import N_FOLDS, has_many_groups
 _SMALL_DESIGN = 30
 """With fewer different profiles than this, a model may need all of them to learn from."""
 _ANSWERS_PER_PROFILE = 1.5
+_BY_CHANCE = 0.85
+"""Rows are equal by chance if they have this share of the profiles that shuffled columns would have."""
 
 
-def profile_numbers(X: pd.DataFrame, lessons: pd.DataFrame) -> pd.Series | None:
+def profile_numbers(X: pd.DataFrame, lessons: pd.DataFrame, has_classes: bool) -> pd.Series | None:
     """For each lesson, a number that it shares with those that have the same criteria. None if none do.
 
     Many groups are held out whole, so there it is whole groups that repeat each other.
@@ -22,6 +25,12 @@ def profile_numbers(X: pd.DataFrame, lessons: pd.DataFrame) -> pd.Series | None:
         profile, answer = (groups.map(part.groupby(groups).agg(_as_set)) for part in (profile, answer))
     else:
         count = len(lessons)
+        rng = np.random.default_rng(0)
+        if profile.nunique() >= _BY_CHANCE * len(X.apply(rng.permutation).drop_duplicates()):
+            return None
+        # A class with few profiles would be held out whole, and no model could predict it.
+        is_rare = has_classes & (profile.groupby(lessons["target"]).transform("nunique") < N_FOLDS)
+        profile = profile.mask(is_rare, -1 - profile.index)
         profile, answer = (pd.Series(list(zip(groups, part, strict=True))) for part in (profile, answer))
     profiles = profile.nunique()
     # Where a few profiles get differing answers again and again, each answer is a new one.

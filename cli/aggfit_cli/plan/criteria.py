@@ -1,4 +1,4 @@
-"""Each criterion's direction and ends. What isn't said is learned, and what isn't clear is a doubt."""
+"""Each criterion's direction and ends. What isn't said is learned, and an unclear direction is a doubt."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -120,8 +120,9 @@ def with_shared_scale(
 
 
 def with_directions(
-    criteria: list[Criterion], effects: Effects, can_peak: bool
+    criteria: list[Criterion], effects: Effects, settings: CommandSettings
 ) -> tuple[list[Criterion], list[Choice]]:
+    can_peak = not settings.names_a_model and settings.model in (None, "curves", "interactions")
     evidence = effects.evidence()
     peaks = effects.peaks()
     directed = []
@@ -133,7 +134,7 @@ def with_directions(
             criterion = replace(criterion, direction="peaked", basis="clear")
             other = f"{flag('higher_is_better', name)} or {flag('lower_is_better', name)}"
             reason = f"The target clearly rises with it, and then falls. If that can't be: {other}"
-            choices.append(Doubt(name, criterion.meaning, reason))
+            choices.append(Choice(name, criterion.meaning, reason))
         elif criterion.basis == "unsure":
             is_clear = abs(slope) >= CLEAR and name not in peaks
             # Ratings on one scale nearly always run the same way, so a mere hint doesn't turn one.
@@ -142,7 +143,7 @@ def with_directions(
             criterion = replace(criterion, direction="lower" if falls else "higher", basis=basis)
             choices.append(_learned_direction(criterion))
         else:
-            choices.append(_described_direction(criterion, slope))
+            choices.append(_described_direction(criterion, slope, settings))
         directed.append(criterion)
     return directed, choices
 
@@ -175,7 +176,7 @@ def _learned_direction(criterion: Criterion) -> Choice:
     return Doubt(name, f"unsure, taken as {criterion.meaning}", reason + flag("unordered", name))
 
 
-def _described_direction(criterion: Criterion, slope: float) -> Choice:
+def _described_direction(criterion: Criterion, slope: float, settings: CommandSettings) -> Choice:
     name = criterion.name
     if criterion.basis == "learned":
         levels = flag("levels", "worst", "...", "best", column=name)
@@ -183,9 +184,10 @@ def _described_direction(criterion: Criterion, slope: float) -> Choice:
     against = {"higher": -slope, "lower": slope}.get(criterion.direction, 0)
     if against < CLEAR:
         return Choice(name, criterion.meaning, "You said so.")
-    if criterion.words:
+    if name in settings.levels:
         turned = flag("levels", *criterion.worst_first[::-1], column=name)
     else:
-        turned = flag("higher_is_better" if criterion.direction == "lower" else "lower_is_better", name)
+        other = "higher" if criterion.direction == "lower" else "lower"
+        turned = f"{flag(SETTING_OF[other], name)} in place of {flag(SETTING_OF[criterion.direction], name)}"
     reason = f"You said so, but the rows clearly show the opposite, so it will count for little. Try {turned}"
     return Doubt(name, criterion.meaning, reason)

@@ -38,13 +38,17 @@ class Questions:
     """For each such column, its criterion and its alternative's label."""
 
     @classmethod
-    def candidates(cls, columns: Iterable[str]) -> list[Self]:
-        """The readings of these names in which two criteria or more recur for two alternatives or more."""
+    def candidates(cls, columns: Iterable[str], known: Iterable[object] = ()) -> list[Self]:
+        """The readings of these names in which two criteria or more recur for two alternatives or more.
+
+        An alternative whose name is `known`, such as a bicycle, then has all its columns, however few.
+        """
+        named = {label for label in map(folded, known) if len(label) > 1 and not label.isdecimal()}
         found = []
         for spelling in _SPELLINGS:
             matches = {name: match for name in columns if (match := re.fullmatch(spelling, name))}
             first_spelling: dict[str, str] = {}
-            parts = {
+            parts = every = {
                 name: (first_spelling.setdefault(folded(m["criterion"]), m["criterion"]), folded(m["label"]))
                 for name, m in matches.items()
             }
@@ -52,7 +56,9 @@ class Questions:
                 counts = Counter(part[side] for part in parts.values())
                 parts = {name: part for name, part in parts.items() if counts[part[side]] > 1}
             if parts and len(set(parts.values())) == len(parts):
-                found.append(cls(parts))
+                found.append(
+                    cls({name: part for name, part in every.items() if name in parts or part[1] in named})
+                )
         return found
 
     @property
@@ -69,6 +75,16 @@ class Questions:
     def criteria(self) -> dict[str, str]:
         """The criterion of each such column."""
         return {name: criterion for name, (criterion, _) in self.parts.items()}
+
+    def units(self, of_columns: dict[str, str]) -> dict[str, str]:
+        """The unit of each criterion, which all its columns must share."""
+        units: dict[str, str] = {}
+        for column, unit in of_columns.items():
+            name = self.criteria.get(column, column)
+            if units.setdefault(name, unit) != unit:
+                both = " and ".join(repr(each or "plain numbers") for each in (units[name], unit))
+                raise ValueError(f"The columns of {name!r} are in {both}. Write them all in one unit.")
+        return units
 
     def unlikeness(self, table: pd.DataFrame) -> float:
         """How far the columns of one criterion differ in size. In the right reading they hardly do."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from aggfit_cli.advice import Choice, Doubt, flag, in_rows, some
+from aggfit_cli.advice import Choice, Doubt, Question, Reply, flag, in_rows, some
 from aggfit_cli.plan import cells
 from aggfit_cli.plan.answers import find_questions, remarks_on, stated_answers
 from aggfit_cli.plan.layouts import Questions
@@ -35,11 +35,16 @@ class LaidOut(NamedTuple):
     reserved: list[str]
     """The columns that have another role than that of a criterion."""
     groups: pd.Series | None
+    unread: dict[str, str]
+    """Why each of these columns could only be kept as text."""
+    units: dict[str, str]
 
 
 def from_target(source: Source, given: Given, flags: Given, choices: list[Choice]) -> LaidOut:
     said = given | flags
-    table = source.with_labels(said.get("group"), said.get("respondent"))
+    worded = str([said.get("levels"), said.get("unordered")])
+    clocks = [name for name, unit in source.units.items() if ":" in unit and name in worded]
+    table = source.with_labels(said.get("group"), said.get("respondent"), *clocks)
     if not said.get("target", "").strip():
         raise ValueError(f"Name the column to explain, with --target COLUMN. There are {some(table, 30)}.")
     name = require_column("target", said["target"], table)
@@ -50,9 +55,13 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
     table = questions.unfolded(table) if questions else table
     stated_settings = settings_for(list(table), given, flags)
     settings = replace(stated_settings, layout="questions" if questions else "alternatives")
-    _require_read(source, settings, questions)
     roles = [name, settings.group, settings.respondent, settings.weight, settings.available]
     reserved = [column for column in dict.fromkeys(roles) if column]
+    unread = _unread(source, settings, questions)
+    units = questions.units(source.units) if questions else source.units
+    for role in (name, settings.weight):
+        if role in unread:
+            raise ValueError(unread[role])
     groups = table.iloc[:, 0] if questions else group_numbers(table, settings.group, settings.respondent)
     offered = _offered(table, settings, questions, choices)
 
@@ -66,7 +75,7 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
         choices.append(Choice(name, decision, f"If rows are no questions: {flag('layout', 'alternatives')}"))
         choices += remarks_on(source.table[name], questions.labels_in_turn, match, stated is not None)
     else:
-        column, settings = _without_codes(table.loc[offered, name], groups, settings, choices)
+        column = _without_codes(table.loc[offered, name], groups, settings, choices)
         target, values, choice = read_target(column, settings, groups)
         choices.append(choice)
     is_marked = found or set(values.dropna()) == {0, 1}
@@ -88,7 +97,9 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
             Choice(f"{count:,} of the rows", "predicted, but not learned from", "They lack a target.")
         )
     lessons = lessons.dropna(subset="target")
-    return LaidOut(table, typed, offered, lessons, target, stated_settings, settings, reserved, groups)
+    return LaidOut(
+        table, typed, offered, lessons, target, stated_settings, settings, reserved, groups, unread, units
+    )
 
 
 def from_pairs(source: Source, given: Given, flags: Given, choices: list[Choice]) -> LaidOut:
@@ -103,9 +114,21 @@ def from_pairs(source: Source, given: Given, flags: Given, choices: list[Choice]
     pairs = Path(said["pairs"]).expanduser().absolute()
     of_the_pairs = {role: said.get(role, "") for role in ("respondent", "weight")}
     settings = replace(settings, pairs=str(pairs), winner=target.name, **of_the_pairs)
-    _require_read(source, replace(settings, group=key), None)
+    unread = _unread(source, settings, None)
     choices.append(Choice(key, f"names the winners and losers of {pairs.name}", "It holds them all."))
-    return LaidOut(table, source.as_typed, table.index, lessons, target, settings, settings, [key], None)
+    return LaidOut(
+        table,
+        source.as_typed,
+        table.index,
+        lessons,
+        target,
+        settings,
+        settings,
+        [key],
+        None,
+        unread,
+        source.units,
+    )
 
 
 def _of_the_table(given: Given, target: Target) -> Given:
@@ -137,38 +160,28 @@ def _offered(
 
 def _without_codes(
     target: pd.Series, groups: pd.Series | None, settings: CommandSettings, choices: list[Choice]
-) -> tuple[pd.Series, CommandSettings]:
+) -> pd.Series:
+    """The rows never choose between readings of the target, so odd values in it are a question."""
     name = str(target.name)
-    is_said = name in (*settings.use, *settings.gap_codes, *settings.levels, *settings.higher_is_better)
-    table, settings = cells.without_codes(target.to_frame(), settings, choices)
-    target = table[name]
-    if is_said or not marks_the_unranked(target, groups):
-        return target, settings
-    decision = f"0 is read as not ranked, in {in_rows(target.index[target == 0])}"
-    choices.append(
-        Doubt(name, decision, f"Nothing is learned from those. If 0 is a rank: {flag('use', name)}")
-    )
-    codes = {**settings.gap_codes, name: [*settings.gap_codes.get(name, ()), 0]}
-    return target.mask(target == 0), replace(settings, gap_codes=codes)
+    if name in (*settings.use, *settings.gap_codes, *settings.levels):
+        return cells.without(target, settings.gap_codes.get(name, ()))
+    codes = cells.likely_codes(target, is_target=True)
+    if name not in settings.higher_is_better and marks_the_unranked(cells.without(target, codes), groups):
+        codes.append(0)
+    rest = cells.without(target, codes)
+    if codes:
+        where = f"{some(codes, 12)}, in {in_rows(target.index[target.notna() & rest.isna()])}"
+        replies = Reply("it does", "gap_codes", *codes, column=name), Reply("it is a value", "use", name)
+        choices.append(Question(name, f"Does {where}, stand for no answer?", "", replies))
+    return rest
 
 
-def _require_read(source: Source, settings: CommandSettings, questions: Questions | None) -> None:
-    fine_as_text = {
-        *settings.ignore,
-        *settings.levels,
-        *settings.unordered,
-        settings.group,
-        settings.respondent,
-        settings.available,
-    }
-    if questions:
-        fine_as_text.add(settings.target)
-    for column, why in source.unread.items():
-        name = questions.criteria.get(column, column) if questions else column
-        if name not in fine_as_text:
-            raise ValueError(
-                why if name in (settings.target, settings.weight) else f"{why} Or: {flag('ignore', name)}"
-            )
+def _unread(source: Source, settings: CommandSettings, questions: Questions | None) -> dict[str, str]:
+    """By criterion, less those that may as well be text."""
+    fine = {*settings.ignore, *settings.levels, *settings.unordered, settings.target if questions else ""}
+    criteria = questions.criteria if questions else {}
+    named = {criteria.get(column, column): why for column, why in source.unread.items()}
+    return {name: why for name, why in named.items() if name not in fine}
 
 
 def group_numbers(table: pd.DataFrame, group: str | None, respondent: str | None) -> pd.Series | None:

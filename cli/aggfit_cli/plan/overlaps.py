@@ -86,16 +86,13 @@ def _said_once(
     }
     criteria = [replace(c, direction=hidden.get(c.name, c.direction)) for c in criteria]
 
-    outcomes = [c for c in choices if "second outcome" in c.decision and c.subject in overlap.names]
-    caused = [*outcomes, *(c for c in choices if c.subject in unsure and c.decision.startswith("unsure"))]
+    caused = [c for c in choices if c.subject in unsure and c.decision.startswith("unsure")]
 
     are_many = len(overlap.derived) > 1
     if len(overlap.parts) == 1:
         decision = f"nearly {'copies' if are_many else 'a copy'} of {overlap.parts[0]}"
     else:
         decision = f"nearly {'copies or sums' if are_many else 'a weighted sum'} of {some(overlap.parts, 8)}"
-    if any([outcome.subject] == overlap.derived for outcome in outcomes):
-        decision = f"looks like a second outcome, and is {decision}"
     reason = "The rows can't say which of them earns the credit, so add up their influence. "
     if guessed := [f"{c.name} ({c.meaning})" for c in criteria if c.name in unsure]:
         reason += f"Check the directions of {some(guessed, len(guessed))}. "

@@ -1,29 +1,38 @@
-"""Which columns are criteria."""
+"""Which columns are criteria, by their names and their looks. readings.py asks the rows about the rest."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.advice import Choice, Question, Reply, flag
 from aggfit_cli.plan.alternatives import only_numbers_them
 from aggfit_cli.plan.source import DESCRIBING
 from aggfit_cli.plan.target import is_named_like_a_rank, is_whole, spaced
 from aggfit_cli.plan.words import known_order, respelled, standard_scale
 from aggfit_cli.settings import CommandSettings
 
+_PERSON = re.compile(
+    r"(^|[\W_])(id|respondent|person|participant|subject|rater|judge|reviewer|assessor|examiner|marker|grader"
+    r"|evaluator|annotator|interviewer|panell?ist|taster|voter|user|customer|patient|student)"
+    r"([\W_]*(no|nr|number|name|code))?$"
+)
 _IDENTIFIER = re.compile(
     r"(^|[\W_])(id|key|code|zip|postcode)$|^(id[\W_]|(no|nr|#|row|column [a-z])\.?$|unnamed)"
-    r"|^(respondent|person|participant|subject|rater|judge)$"
 )
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d")
-_ROWS_PER_WORD = 3
+ROWS_PER_WORD = 3
 """With fewer, the words name the rows, and a value learned for each would only repeat the target."""
 _MAX_WORDS = 20
+MAX_LABELS = 100
+"""Up to `_MAX_WORDS` are likely to be a criterion, and up to this many may show that they are."""
 _FEWEST_GROUPS = 8
 _SHORTEST_COUNT = 8
-"""A column that counts up by one for this long numbers the rows."""
+"""A column that counts by one for this long numbers the rows."""
+_BARELY = 0.2
+"""The share of a criterion's variance that lies within units, where each was measured again and again."""
 
 # A second outcome follows the target clearly more closely than other columns do, and follows from several.
 _CLOSE = 0.7
@@ -33,46 +42,77 @@ _EXPLAINED = 0.3
 _MORE_THAN_BY_ONE = 0.05
 
 
-def why_left_out(column: pd.Series, lessons: pd.DataFrame, settings: CommandSettings) -> Choice | None:
-    """None for a criterion. `column` is the whole table's."""
-    name = str(column.name)
+class LeftOut(NamedTuple):
+    why: Choice
+    """It quotes no cell, since it goes into the report."""
+    names_rows: bool = False
+    may_count: bool = False
+    """Whether held-out rows may yet make a criterion of it. Error can't judge a leak, so never a count."""
+
+
+def left_out(
+    name: str, table: pd.DataFrame, lessons: pd.DataFrame, settings: CommandSettings
+) -> LeftOut | None:
+    """None for a criterion. `table` is the whole one, without its likely codes."""
+    column = table[name]
     cells = column[lessons["row"]].set_axis(lessons.index)
     present = cells.dropna() if is_numeric_dtype(cells) else respelled(cells).dropna()
-    if name in settings.ignore:
-        return Choice(name, "left out", "You said to ignore it.")
     if present.nunique() < 2:
-        return Choice(name, "left out", "It is empty." if present.empty else "It has one value only.")
-
+        return LeftOut(
+            Choice(name, "left out", "It is empty." if present.empty else "It has one value only.")
+        )
     if is_described(name, settings):
         return None
     if "group" in lessons and only_numbers_them(cells, lessons["group"]):
-        reason = f"It only marks the alternatives. If each has a worth of its own: {flag('unordered', name)}"
-        return Choice(name, "left out", reason)
+        reason = f"If each has a worth of its own: {flag('unordered', name)}"
+        return LeftOut(Choice(name, "only marks the alternatives", reason))
     if "group" not in lessons and _has_one_winner_each(present, lessons["target"]):
-        reason = f"Each of its values has one best row. To compare rows within it: {flag('group', name)}"
-        return Doubt(name, "left out", reason)
+        replies = Reply("rows compete only within it", "group", name), Reply("no", "ignore", name)
+        return LeftOut(
+            Question(name, "Each of its values has one top row. Does it name a contest?", "", replies)
+        )
+    if is_named_like_a_rank(name) and (ranked := _what_it_ranks(name, table, lessons)):
+        return LeftOut(Choice(name, "left out", f"It is a rank by {ranked}. If not: {flag('use', name)}"))
     if is_numeric_dtype(column):
-        why = _odd_numbers(column.dropna(), _correlation(cells, lessons["target"]), settings)
+        found = _odd_numbers(column.dropna(), _correlation(cells, lessons["target"]))
     else:
-        why = _odd_words(respelled(column).dropna(), settings)
-    if why is None and "group" in lessons and present.groupby(lessons["group"]).nunique().max() < 2:
-        return Choice(name, "left out", "It never differs between rows that are compared.")
-    return why
+        found = _odd_words(respelled(column).dropna())
+    # What one alternative alone has, such as the wait for a bus, differs too.
+    compared = cells if settings.layout == "questions" else present
+    if "group" in lessons and compared.groupby(lessons["group"]).nunique(dropna=False).max() < 2:
+        why = Choice(name, "left out", "It never differs between rows that are compared.")
+        return LeftOut(why, names_rows=bool(found and found.names_rows))
+    return found
 
 
 def is_described(name: str, settings: CommandSettings) -> bool:
     """Whether the user has spoken of this column as a criterion."""
-    return any(name in getattr(settings, key) for key in DESCRIBING)
+    is_constrained = any(name in np.hstack(list(rule.values())) for rule in settings.constraints if rule)
+    return is_constrained or any(name in getattr(settings, key) for key in DESCRIBING)
 
 
-def second_outcomes(numbers: pd.DataFrame, y: pd.Series) -> dict[str, float]:
-    """The columns that look like another verdict on the row, with their rank correlation with the target."""
+def is_named_like_a_person(name: str) -> bool:
+    return bool(_PERSON.search(spaced(name)))
+
+
+def is_a_unit(labels: pd.Series, numbers: pd.DataFrame) -> bool:
+    """Whether most criteria barely vary within a label, as a country's do from year to year."""
+    labels = labels.dropna()
+    count = labels.nunique()
+    numbers = numbers.loc[labels.index].astype(float)
+    if not _FEWEST_GROUPS <= count <= len(labels) / 2 or numbers.empty:
+        return False
+    within = (numbers - numbers.groupby(labels).transform("mean")).var() * len(labels) / (len(labels) - count)
+    return bool((within / numbers.var()).quantile(0.5, interpolation="higher") < _BARELY)
+
+
+def second_outcome(numbers: pd.DataFrame, y: pd.Series) -> str | None:
+    """The column that most looks like another verdict on the row. It can make others look so too."""
     ranks = numbers.rank(pct=True)
     ranks = (ranks - ranks.mean()).fillna(0)
     closeness = pd.Series({name: _correlation(numbers[name], y) for name in numbers}, dtype=float)
     closeness = closeness.sort_values(ascending=False)
     ordinary = closeness.iloc[min(_MOST_OUTCOMES, len(closeness) - 1) :].max()
-    found = {}
     for name in closeness.index[closeness >= _CLOSE]:
         others = ranks.drop(columns=name)
         freedom = len(ranks) - others.shape[1] - 1
@@ -82,8 +122,8 @@ def second_outcomes(numbers: pd.DataFrame, y: pd.Series) -> dict[str, float]:
         explained = 1 - (residuals @ residuals / freedom) / ranks[name].var()
         by_one = ranks.corr()[name].drop(name).abs().max() ** 2
         if explained >= max(_EXPLAINED, by_one + _MORE_THAN_BY_ONE):
-            found[name] = float(closeness[name])
-    return found
+            return str(name)
+    return None
 
 
 def _has_one_winner_each(labels: pd.Series, y: pd.Series) -> bool:
@@ -92,47 +132,54 @@ def _has_one_winner_each(labels: pd.Series, y: pd.Series) -> bool:
     return labels.nunique() >= _FEWEST_GROUPS and any((count == 1).all() for count in ends)
 
 
-def _odd_numbers(values: pd.Series, closeness: float, settings: CommandSettings) -> Choice | None:
+def _what_it_ranks(name: str, table: pd.DataFrame, lessons: pd.DataFrame) -> str | None:
+    """The target, or another column. Ties such as =4 and bands such as 46+ count as their first number."""
+    rows = table.loc[lessons["row"]].set_axis(lessons.index)
+    places = pd.to_numeric(rows[name].astype(str).str.extract(r"(\d+\.?\d*)")[0])
+    others = rows.select_dtypes("number").items()
+    rivals = {
+        "the target": lessons["target"],
+        **{k: v for k, v in others if not is_named_like_a_rank(str(k))},
+    }
+    return next(
+        (k for k, other in rivals.items() if places.min() < 2 and _correlation(places, other) > 0.95), None
+    )
+
+
+def _odd_numbers(values: pd.Series, closeness: float) -> LeftOut | None:
     name = str(values.name)
     to_use = f"If it is a criterion: {flag('use', name)}"
     if is_whole(values):
-        if values.between(1900, 2100).all():
-            return Doubt(name, "left out", f"It looks like a year. {to_use}")
         steps = np.diff(values)
-        counts_up = len(values) >= _SHORTEST_COUNT and (steps == 1).all()
-        if counts_up or _IDENTIFIER.search(spaced(name)):
-            return _labels(values, f"It looks like an identifier. {to_use}", settings)
-    if is_named_like_a_rank(name) and values.min() < 2 and closeness > 0.95:
-        return Choice(name, "left out", f"It looks like a rank made from the target. {to_use}")
+        counts = len(values) >= _SHORTEST_COUNT and abs(steps[0]) == 1 and (steps == steps[0]).all()
+        if values.between(1900, 2100).all() and not _IDENTIFIER.search(spaced(name)):
+            return LeftOut(Choice(name, "left out", f"It looks like a year. {to_use}"), may_count=not counts)
+        is_a_person = is_named_like_a_person(name) and values.nunique() >= _FEWEST_GROUPS
+        if counts or is_a_person or _IDENTIFIER.search(spaced(name)):
+            return _labels(values, f"It looks like an identifier. {to_use}")
     if values.nunique() >= 20 and closeness > 0.9999:
-        return Doubt(name, "left out", f"It looks like the target in another form. {to_use}")
+        return LeftOut(Choice(name, "left out", f"It looks like the target in another form. {to_use}"))
     return None
 
 
-def _odd_words(texts: pd.Series, settings: CommandSettings) -> Choice | None:
+def _odd_words(texts: pd.Series) -> LeftOut | None:
     name = str(texts.name)
     words = texts.unique().tolist()
     if all(map(_DATE.match, words)):
-        return Choice(name, "left out", "It holds dates. To make a criterion of them, write them as numbers.")
-    repeats = len(texts) >= _ROWS_PER_WORD * len(words) and len(words) <= _MAX_WORDS
+        return LeftOut(
+            Choice(name, "left out", "It holds dates. To make a criterion of them, write numbers.")
+        )
+    repeats = len(texts) >= ROWS_PER_WORD * len(words) and len(words) <= _MAX_WORDS
     if standard_scale(words) or (len(words) < len(texts) and known_order(words) and len(words) <= _MAX_WORDS):
         return None
-    if repeats and not _IDENTIFIER.search(spaced(name)):
+    if repeats and not (_IDENTIFIER.search(spaced(name)) or is_named_like_a_person(name)):
         return None
-    reason = (
-        f"It holds names, such as {words[0]!r}. If each has a worth of its own: {flag('unordered', name)}"
-    )
-    return _labels(texts, reason, settings)
+    return _labels(texts, f"It holds names. If each has a worth of its own: {flag('unordered', name)}")
 
 
-def _labels(values: pd.Series, reason: str, settings: CommandSettings) -> Choice:
-    """Labels that repeat may say whose rows these are."""
-    name = str(values.name)
-    rows_per_label = len(values) / values.nunique()
-    if settings.respondent or rows_per_label < _ROWS_PER_WORD:
-        return Choice(name, "left out", reason)
-    belong = f"If rows that share it belong together, as one person's do: {flag('respondent', name)}"
-    return Doubt(name, "left out, though it may say whose rows these are", f"{reason}. {belong}")
+def _labels(values: pd.Series, reason: str) -> LeftOut:
+    may_count = values.nunique() <= min(MAX_LABELS, len(values) / ROWS_PER_WORD)
+    return LeftOut(Choice(str(values.name), "left out", reason), names_rows=True, may_count=may_count)
 
 
 def _correlation(column: pd.Series, y: pd.Series) -> float:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from aggfit import read_table
 from aggfit.core import suggestion
-from aggfit_cli.advice import Choice, Doubt, in_flags
+from aggfit_cli.advice import Choice, in_flags
 from aggfit_cli.plan.words import folded
 from aggfit_cli.settings import (
     ABOUT,
@@ -47,8 +47,9 @@ class Source:
     """Its rows are numbered from 1."""
     unread: dict[str, str]
     """Why each of these columns could only be kept as text. It matters only if the column is needed."""
-    encoding: str | None
+    units: dict[str, str]
     remarks: list[Choice]
+    """A remark on one column has that column as its subject."""
     path: Path
     options: Given
 
@@ -59,10 +60,12 @@ class Source:
             return read_table(self.path, raw=True, **self.options).set_axis(self.table.index)
 
     def with_labels(self, *names: str | None) -> pd.DataFrame:
-        """The table, in which these columns only name things. So 1.1 and 1.10 differ there."""
+        """The table, in which these columns only name things. So 1.1 and 1.10 differ, and 8:00 stays."""
         table = self.table.copy()
         for name in filter(None, (find_column(name, table) for name in names)):
-            if table[name].dtype.kind == "f" and (table[name] % 1 > 0).any():
+            if (table[name].dtype.kind == "f" and (table[name] % 1 > 0).any()) or ":" in self.units.get(
+                name, ""
+            ):
                 table[name] = self.as_typed[name].where(table[name].notna())
         return table
 
@@ -84,13 +87,12 @@ def read(path: Path, given: Mapping[str, Any]) -> Source:
         except ValueError as error:
             raise ValueError(in_flags(str(error))) from None
     unread = {name: in_flags(why) for name, why in table.attrs.pop("unread", {}).items()}
-    encoding = table.attrs.pop("encoding")
-    encoding = "utf-8" if encoding == "ascii" else encoding
-    remarks: list[Choice] = [
-        Doubt(path.name, "check how it was read", in_flags(str(warning.message))) for warning in raised
-    ]
+    remarks: list[Choice] = []
+    for text in (str(warning.message) for warning in raised):
+        column = next((name for name in table if f"olumn {name!r}" in text), path.name)
+        remarks.append(Choice(column, "a note on how it was read", in_flags(text)))
     table.index += 1
-    return Source(table, unread, encoding, remarks, path, options)
+    return Source(table, unread, table.attrs.pop("units"), remarks, path, options)
 
 
 def with_cells_of(table: pd.DataFrame, used: Iterable[str | None], typed: pd.DataFrame) -> pd.DataFrame:

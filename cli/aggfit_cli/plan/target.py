@@ -7,12 +7,14 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from aggfit.scaling import spelling
-from aggfit_cli.advice import Choice, Doubt, flag
+from aggfit_cli.advice import Choice, Question, Reply, flag
 from aggfit_cli.plan.words import known_order, respelled, standard_scale
 from aggfit_cli.settings import CommandSettings
 
 _RANK = re.compile(r"(?<![a-z])(rank(s|ed|ing)?|place(d|ment)?|placing|pos(ition)?|rang|platz)(?![a-z])")
-_MAYBE_A_RANK = re.compile(r"(?<![a-z])(finish|standing|priority|order|seed|tier)(?![a-z])")
+_MAYBE_A_RANK = re.compile(
+    r"(?<![a-z])(finish\w*|standings?|priority|prio|order|seed(ing)?|tier|triage)(?![a-z])"
+)
 _POINTS = re.compile("score|points|rating|stars|percentile")
 _MAX_CLASSES = 11
 """A rating from 0 to 10 is the longest short scale."""
@@ -33,6 +35,8 @@ class Target:
     """1 if higher is better, −1 if lower is."""
     words: list[str] | None = None
     """Worst first. Their values count from 0."""
+    has_a_best_end: bool = True
+    """False where nobody said that more is better, so that there is only a highest."""
     answers: list[str] | None = None
     """The answer that stands for each alternative in turn, where the answers don't name them."""
 
@@ -57,33 +61,35 @@ def read_target(
     if name in settings.levels or not is_numeric_dtype(column):
         words = _target_words(column, settings)
         kind = "rank" if settings.group else settings.kind or "classes"
-        choice = Choice(name, f"the target: {_KINDS[kind]}", f"Worst first: {', '.join(words)}.")
-        if is_named_like_a_rank(name) and not stated and not standard_scale(words):
-            words = words[::-1]
-            reason = (
-                f"It looks like a rank, with {words[-1]} the best. If not: {flag('higher_is_better', name)}"
-            )
-            choice = Doubt(name, choice.decision, reason)
-        return Target(name, kind, words=words), places(column, words), choice
+        order = f"{'Worst' if stated else 'Lowest'} first: {', '.join(words)}."
+        choice = Choice(name, f"the target: {_KINDS[kind]}", order)
+        if _may_be_a_rank(name) and not stated and not standard_scale(words):
+            choice = _which_end(name, words[0], words[-1])
+        return Target(name, kind, 1, words, stated), places(column, words), choice
 
-    is_rank = is_named_like_a_rank(name) or _holds_ranks(present, groups)
+    holds_ranks = _holds_ranks(present, groups) or (
+        present.nunique() > 2 and _holds_ranks(present + 1, groups)
+    )
+    is_rank = is_named_like_a_rank(name) or holds_ranks
     few_values = present.nunique() <= min(_MAX_CLASSES, len(present) / _ROWS_PER_CLASS)
     guess = "rank" if is_rank else "classes" if is_whole(present) and few_values else "score"
     kind = "rank" if settings.group else settings.kind or guess
-    is_prize = set(present) == {0, 1} or _POINTS.search(spaced(name))  # "first place", or Borda's points
-    lower = name in settings.lower_is_better if stated else is_rank and not is_prize
+    lower = name in settings.lower_is_better
+    decision = f"the target: {_KINDS[kind]}, {'lowest' if lower else 'highest'} first"
+    choice = Choice(name, decision, "You said so." if stated else f"If not: {flag('lower_is_better', name)}")
+    if not stated and (holds_ranks or _may_be_a_rank(name)) and not _POINTS.search(spaced(name)):
+        choice = _which_end(name, f"{present.min():g}", f"{present.max():g}")
+    is_a_choice = groups is not None and set(present) == {0, 1}
+    return Target(name, kind, -1 if lower else 1, None, stated or is_a_choice), column.astype(float), choice
 
-    decision = f"the target: {_KINDS[kind]}, {'lower' if lower else 'higher'} is better"
-    other_way = flag("higher_is_better" if lower else "lower_is_better", name)
-    may_be_a_rank = is_rank or _MAYBE_A_RANK.search(spaced(name))
-    if not stated and (may_be_a_rank or (present.nunique() > 2 and _holds_ranks(present + 1, groups))):
-        best = present.min() if lower else present.max()
-        unranked = f". If 0 means not ranked: {flag('gap_codes', 0, column=name)}" if best == 0 else ""
-        reason = f"It looks like a rank, and {best:g} is taken as the best. If not: {other_way}{unranked}"
-        choice = Doubt(name, decision, reason)
-    else:
-        choice = Choice(name, decision, "You gave its direction." if stated else f"If not: {other_way}")
-    return Target(name, kind, -1 if lower else 1), column.astype(float), choice
+
+def _may_be_a_rank(name: str) -> bool:
+    return is_named_like_a_rank(name) or bool(_MAYBE_A_RANK.search(spaced(name)))
+
+
+def _which_end(name: str, lowest: str, highest: str) -> Question:
+    replies = Reply(f"{lowest} is", "lower_is_better", name), Reply(f"{highest} is", "higher_is_better", name)
+    return Question(name, "It looks like a rank. Which end is best?", "", replies)
 
 
 def marks_the_unranked(column: pd.Series, groups: pd.Series | None) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from aggfit_cli.plan.roles import is_a_unit
 from aggfit_cli.plan.target import is_whole, spaced
 
 _NAME = re.compile(
@@ -53,7 +54,9 @@ def looks_like_weights(column: pd.Series, others: pd.DataFrame, target: pd.Serie
 
 
 def answers_per_row(X: pd.DataFrame, lessons: pd.DataFrame) -> float:
-    """Less than 1 where rows are copies, and more where each is a count of people."""
+    """Less than 1 where rows are copies or measure one unit again, and more where each counts people."""
+    if "respondent" in lessons and is_a_unit(lessons["respondent"], X.select_dtypes("number")):
+        return lessons["respondent"].nunique() / len(lessons)
     if "weight" in lessons and is_whole(lessons["weight"]) and lessons["weight"].min() <= _SMALL_COUNT:
         return float(lessons["weight"].mean())
     if "profile" in lessons:  # by the median, since on short scales a few rows are equal by chance

@@ -15,6 +15,23 @@ Cell = str | float
 """Tidied text, "" if empty, or a number that a workbook stored as one."""
 
 
+class Measured(float):
+    """A workbook's number whose format shows a unit. It differs from the same number with another."""
+
+    unit: str
+
+    def __new__(cls, value: float, unit: str) -> "Measured":
+        number = super().__new__(cls, value)
+        number.unit = unit
+        return number
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Measured) and (float(self), self.unit) == (float(other), other.unit)
+
+    def __hash__(self) -> int:
+        return hash((float(self), self.unit))
+
+
 class Row(NamedTuple):
     number: int
     """As the user's editor or spreadsheet shows it."""
@@ -79,6 +96,10 @@ _DIGITS = {
 }
 _PLAIN = re.compile(r"-?\d+(?:\.(?:\d{1,2}|\d{4,}))?")
 """A number that needs no more parsing. Three decimals are left out, since 1.234 may be a thousand."""
+_DURATION = re.compile(
+    r"(?P<sign>-?)(?P<hours>\d+)(?::(?P<minutes>[0-5]\d)(?P<seconds>:[0-5]\d(?:\.\d+)?|\.\d+)?"
+    r"| ?h(?:ours?|rs?)? ?(?P<written>[0-5]?\d) ?(?:m|mins?|minutes?)?)"
+)
 _SIGNS = str.maketrans("−–’", "--'")
 
 
@@ -94,10 +115,22 @@ def is_missing(cell: Cell) -> bool:
     return isinstance(cell, str) and cell.casefold() in MISSING
 
 
+def _as_hours(duration: re.Match[str]) -> Number:
+    """Two fields may be minutes and seconds instead, so they have another unit than three."""
+    rest = duration["seconds"] or ""
+    minutes = int(duration["minutes"] or duration["written"]) + float(rest.lstrip(":") or 0) / (
+        60 if ":" in rest else 1
+    )
+    hours = (int(duration["hours"]) + minutes / 60) * (-1 if duration["sign"] else 1)
+    return Number(hours, hours, "h:mm:ss" if ":" in rest else "h:mm")
+
+
 def parse_number(cell: Cell) -> Number | None:
     """The cell's readings as a number, or None if it has none."""
     if not isinstance(cell, str):
-        return Number(cell, cell)
+        return Number(float(cell), float(cell), getattr(cell, "unit", ""))
+    if duration := _DURATION.fullmatch(cell):
+        return _as_hours(duration)
     if _PLAIN.fullmatch(cell):
         return Number(float(cell), None if "." in cell else float(cell))
     if re.search(r"\d[²³¹⁰-⁹]", cell):  # normalising would turn 10² into 102

@@ -147,6 +147,15 @@ class Column:
             gaps = {cell for cell in gaps if not as_text(cell).isalpha()}
         return gaps
 
+    def unit(self) -> str | None:
+        """Of a column that was read as numbers. None if they are all zero."""
+        numbers = [number for number in self._numbers.values() if number.point or number.comma]
+        if not numbers or self.is_text:
+            return None
+        # A workbook gives every duration its seconds.
+        has_no_seconds = all(as_text(cell).endswith(":00") for cell in self._numbers)
+        return "h:mm" if numbers[0].unit == "h:mm:ss" and has_no_seconds else numbers[0].unit
+
     def _require_one_unit(self) -> None:
         """Zero is the same in any unit."""
         units = {cell: n.unit for cell, n in self._numbers.items() if n.point or n.comma}
@@ -205,4 +214,7 @@ def read_columns(
         except ValueError as error:
             values[column.name] = column.as_words()
             unread[column.name] = str(error)
-    return pd.DataFrame(values), unread
+    table = pd.DataFrame(values)
+    units = {column.name: column.unit() for column in columns if column.name not in unread}
+    table.attrs["units"] = {name: unit for name, unit in units.items() if unit is not None}
+    return table, unread

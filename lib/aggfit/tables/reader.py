@@ -1,8 +1,10 @@
 """`read_table`: bytes to rows, rows to a layout, and its columns to a DataFrame."""
 
-import codecs
 import csv
+import datetime
+import html
 import io
+import json
 import os
 import re
 import warnings
@@ -12,7 +14,6 @@ from itertools import islice
 from pathlib import Path
 from zipfile import ZipFile
 
-import charset_normalizer
 import pandas as pd
 import xlrd
 from openpyxl.utils import column_index_from_string
@@ -23,6 +24,7 @@ from aggfit.tables.cells import (
     MAX_BYTES,
     UNCOMPUTED,
     Cell,
+    Measured,
     Row,
     TooLargeError,
     as_text,
@@ -65,7 +67,7 @@ def read_table(
     decimal : {".", ","}, optional
         The decimal mark.
     encoding : str, optional
-        Such as "cp1251". Without it, the code page of a file that is not Unicode is guessed, with a warning.
+        Such as "cp1251". A file that is not UTF-8, 16 or 32 needs it.
     missing : str, number or list of them, optional
         Further spellings of a missing value, such as -99.
     text : str, number or list of them, optional
@@ -79,8 +81,8 @@ def read_table(
     Returns
     -------
     DataFrame
-        Each column holds numbers or text, with NaN for a missing value. 45% is 0.45.
-        `attrs["encoding"]` is the encoding that was used, or None for a workbook.
+        Each column holds numbers or text, with NaN for a missing value. 45% is 0.45, and 4:30 is 4.5.
+        `attrs["units"]` has the unit of each column of numbers, such as "kg", "%" or "" for none.
 
     Raises
     ------
@@ -108,12 +110,11 @@ def read_table(
         require_size("the file", n_bytes=len(data))
         if data.startswith(SIGNATURES):
             rows = read_workbook(data, sheet, notes)
-            separator = encoding = None
+            separator = None
         elif sheet is not None:
             raise ValueError(f"sheet={sheet!r} was given, but this is not a workbook. Leave it out.")
         else:
-            content, encoding = decode(data, encoding, notes)
-            rows, separator = read_delimited(content, separator)
+            rows, separator = read_delimited(decode(data, encoding), separator)
         names, body = find_layout(rows, header_row, _texts(missing), notes)
         words = _texts(text)
         if unknown := sorted(words - set(names.values())):
@@ -129,7 +130,6 @@ def read_table(
         raise ValueError(f"{os.fspath(path)}: {error}") from None
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    table.attrs["encoding"] = encoding
     table.attrs["unread"] = {name: f"{os.fspath(path)}: {error}" for name, error in unread.items()}
     return table
 
@@ -147,49 +147,23 @@ def _texts(values: object) -> set[str]:
 # From the bytes of a CSV or TSV file to rows of cells.
 
 _SEPARATORS = "\t;|,"  # the comma comes last, to lose ties: it also occurs in numbers and names
-_CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp932", "gb18030")
-"""Western, Cyrillic, Greek, Japanese and Chinese. With more to choose from, short files are misread."""
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", *_CODE_PAGES]
 _SAMPLE_CHARACTERS = 100_000
 _SAMPLE_LINES = 200
 """The separator is chosen from the start of the file, which this many lines take past any title."""
 
 
-def decode(data: bytes, stated: str | None, notes: list[str]) -> tuple[str, str]:
-    """The file's text, and its encoding: the stated one, or else the likeliest."""
-    encoding = stated or _likeliest_encoding(data)
+def decode(data: bytes, encoding: str | None) -> str:
+    """A file that is not Unicode doesn't say its code page, and every way of guessing misreads some."""
     try:
-        text = data.decode(encoding)
+        return data.decode(encoding or json.detect_encoding(data))
     except LookupError:
         raise ValueError(f'encoding={encoding!r} is unknown. Try "utf-8" or "cp1252".') from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ValueError(
-            f'line {line} is not {encoding} text. Save the table as "CSV UTF-8" or xlsx, '
-            'or set the encoding, such as encoding="cp1252".'
+            f'line {line} is not {error.encoding} text. Save the table as "CSV UTF-8" or xlsx, or say its '
+            'code page: encoding="cp1252" for Western Europe, encoding="cp1250" for Central, and so on.'
         ) from None
-    # Most bytes mean something in every code page, so only the user can tell that a guess was right.
-    if not stated and encoding in _CODE_PAGES and not text.isascii():
-        example = next(cell for cell in re.split(rf"[{_SEPARATORS}\r\n]", text) if not cell.isascii())
-        notes.append(
-            f"The file is not Unicode, and was read as {encoding}, which gives {example[:60]!r}. "
-            'If that is wrong, set the encoding, such as encoding="cp1252" or encoding="cp1250".'
-        )
-    return text, encoding
-
-
-def _likeliest_encoding(data: bytes) -> str:
-    """By charset-normalizer's measures. Signs such as £ leave ties, which go to the commoner encoding."""
-    # A table is mostly digits and separators, so it needs more samples than prose, and may look messier.
-    found = charset_normalizer.from_bytes(
-        data, steps=20, chunk_size=2048, threshold=1, cp_isolation=_ENCODINGS
-    )
-    ranks = {
-        name: (name in _CODE_PAGES, match.chaos, -match.coherence, _ENCODINGS.index(name))
-        for match in found
-        for name in match.could_be_from_charset
-    }
-    return codecs.lookup(min(ranks, key=ranks.__getitem__, default="utf_8")).name
 
 
 def read_delimited(text: str, separator: str | None) -> tuple[list[Row], str]:
@@ -242,12 +216,24 @@ def _split(text: str, separator: str) -> list[Row]:
 
 # From the bytes of an xlsx, xls or ods workbook to rows of cells.
 #
-# Calamine reads the cells, but gives a failed formula as an empty cell. So those are first rewritten as text.
+# Calamine reads the cells, but gives a failed formula as an empty cell. Nor does it give a number's format,
+# which holds its unit. So both kinds of cell are first rewritten as text.
 
 _ZIP = b"PK\x03\x04"
 _XLS = b"\xd0\xcf\x11\xe0"
 SIGNATURES = (_ZIP, _XLS)
 _ODS_ERROR = re.compile(rb' office:string-value=""| calcext:value-type="error"')  # these hide its text
+_MEASURED = "#MEASURED"
+_ODS_UNIT = re.compile(
+    rb'office:value-type="(percentage|currency)"(?: office:currency="(\w*)")? office:value="([^"]*)"'
+)
+_CURRENCIES = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹"}
+_STYLED_NUMBER = re.compile(  # a cell with a style and a number, which may be a formula's result
+    rb'<(?P<tag>(?:\w+:)?c) (?![^>]*t="(?!n")\w+")(?=[^>]*\bs="(?P<style>\d+)")'
+    rb'[^>]*?\br="(?P<place>\w+)"[^>]*(?<!/)>'
+    rb"(?:(?!</(?P=tag)>).)*?<(?:\w+:)?v>(?P<number>[^<]+)<.*?</(?P=tag)>",
+    re.DOTALL,
+)
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
 _FORMULA_CELL = re.compile(  # a cell whose result is not text, its formula, and the result if it has one
     rb'<(?P<tag>(?:\w+:)?c) (?![^>]*t="str")[^>]*?\br="(?P<column>[A-Z]+)(?P<row>\d+)"[^>]*(?<!/)>'
@@ -259,7 +245,7 @@ _FORMULA_CELL = re.compile(  # a cell whose result is not text, its formula, and
 def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> list[Row]:
     """The rows that hold anything, all of one length, from the named sheet or the only one in use."""
     try:
-        readable = _with_failures_as_text(data, notes) if data.startswith(_ZIP) else data
+        readable = _rewritten(data, notes) if data.startswith(_ZIP) else data
         book = CalamineWorkbook.from_filelike(io.BytesIO(readable))
         pages = {page.name: page for page in book.sheets_metadata if page.typ == SheetTypeEnum.WorkSheet}
         visible = [name for name, page in pages.items() if page.visible == SheetVisibleEnum.Visible]
@@ -283,7 +269,7 @@ def read_workbook(data: bytes, sheet: str | None, notes: list[str]) -> list[Row]
     return used[choices[0]] if choices else []
 
 
-def _with_failures_as_text(data: bytes, notes: list[str]) -> bytes:
+def _rewritten(data: bytes, notes: list[str]) -> bytes:
     archive = ZipFile(io.BytesIO(data))
     require_size("the workbook, once unpacked,", n_bytes=sum(part.file_size for part in archive.infolist()))
     # This leaves out the binary sheets of xlsb, in which a failure could not be found.
@@ -291,12 +277,54 @@ def _with_failures_as_text(data: bytes, notes: list[str]) -> bytes:
     stale = bool(re.search(rb'fullCalcOnLoad="(1|true)"', parts.get("xl/workbook.xml", b"")))
     if re.search(rb'number-rows-spanned="(?!1")', parts.get("content.xml", b"")):
         notes.append("Cells merged down a column are read as gaps, but for the first. Save as xlsx instead.")
+    units = _units_of_styles(parts.get("xl/styles.xml", b"").decode())
     rewritten = io.BytesIO()
     with ZipFile(rewritten, "w") as copy:
         for name, xml in parts.items():
-            is_sheet = "worksheets/" in name
-            copy.writestr(name, _xlsx_sheet(xml, stale) if is_sheet else _ODS_ERROR.sub(b"", xml))
+            if "worksheets/" in name:
+                xml = _with_units(_xlsx_sheet(xml, stale), units)
+            copy.writestr(name, _ODS_UNIT.sub(_ods_unit, _ODS_ERROR.sub(b"", xml)))
     return rewritten.getvalue()
+
+
+def _units_of_styles(styles: str) -> dict[int, str]:
+    codes = {9: "0%", 10: "0.00%"} | dict.fromkeys(range(5, 9), "$")  # Excel's own
+    for tag in re.findall(r"<(?:\w+:)?numFmt [^>]*>", styles.partition("cellXfs")[0]):
+        fields = dict(re.findall(r'(\w+)="([^"]*)"', tag))
+        codes[int(fields["numFmtId"])] = html.unescape(fields["formatCode"])
+    tags = re.findall(r"<(?:\w+:)?xf\b[^>]*>", styles.partition("cellXfs")[2])
+    ids = [int(found[1]) if (found := re.search(r'numFmtId="(\d+)"', tag)) else 0 for tag in tags]
+    return {
+        style: unit for style, number in enumerate(ids) if (unit := _unit_of_format(codes.get(number, "")))
+    }
+
+
+def _unit_of_format(code: str) -> str:
+    """Of a format such as 0.0%, [$€-407]#,##0 or 0.00 "kg". A date or a time has none."""
+    code = re.sub(
+        r"\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].", lambda part: part[1] or "", code.partition(";")[0]
+    )
+    if re.search(r"[dyhsm]", re.sub(r'"[^"]*"|\\.', "", code), re.IGNORECASE):
+        return ""
+    if '"%"' in code or "\\%" in code:  # this one only shows the sign, and doesn't multiply
+        return ""
+    return "".join(re.findall(r"[%$€£¥₹°]|[^\W\d]", re.sub(r"General|[eE][-+]", "", code)))
+
+
+def _with_units(xml: bytes, units: dict[int, str]) -> bytes:
+    def marked(cell: re.Match[bytes]) -> bytes:
+        if not (unit := units.get(int(cell["style"]))):
+            return cell[0]
+        text = b" ".join([_MEASURED.encode(), cell["number"], unit.encode()])
+        return b'<c r="%b" t="str"><v>%b</v></c>' % (cell["place"], text)
+
+    return _STYLED_NUMBER.sub(marked, xml) if units else xml
+
+
+def _ods_unit(cell: re.Match[bytes]) -> bytes:
+    currency = (cell[2] or b"").decode()
+    unit = "%" if cell[1] == b"percentage" else _CURRENCIES.get(currency, currency)
+    return f'office:value-type="string" office:string-value="{_MEASURED} {cell[3].decode()} {unit}"'.encode()
 
 
 def _xlsx_sheet(xml: bytes, stale: bool) -> bytes:
@@ -318,12 +346,17 @@ def _xlsx_sheet(xml: bytes, stale: bool) -> bytes:
 def _rows(page: CalamineSheet, data: bytes) -> list[Row]:
     require_size(f"the sheet {page.name!r}", n_cells=(page.total_height + 1) * (page.total_width + 1))
     grid = [[_value(value) for value in values] for values in page.to_python(skip_empty_area=False)]
-    if data.startswith(_XLS):  # it can't be rewritten, so xlrd finds the failures
-        sheet = xlrd.open_workbook(file_contents=data, logfile=io.StringIO()).sheet_by_name(page.name)
-        for cells, originals in zip(grid, sheet.get_rows(), strict=False):
-            for position, original in enumerate(originals):
+    if data.startswith(_XLS):  # it can't be rewritten, so xlrd finds the failures and the units
+        book = xlrd.open_workbook(file_contents=data, logfile=io.StringIO(), formatting_info=True)
+        units = [
+            _unit_of_format(book.format_map[style.format_key].format_str or "") for style in book.xf_list
+        ]
+        for cells, originals in zip(grid, book.sheet_by_name(page.name).get_rows(), strict=False):
+            for position, original in enumerate(originals[: len(cells)]):
                 if original.ctype == xlrd.XL_CELL_ERROR:
                     cells[position] = xlrd.error_text_from_code[original.value]
+                elif original.ctype == xlrd.XL_CELL_NUMBER and units[original.xf_index]:
+                    cells[position] = Measured(original.value, units[original.xf_index])
     rows = [Row(number, cells) for number, cells in enumerate(grid, start=1) if any(c != "" for c in cells)]
     # A value merged down a column belongs to each of its rows, but is stored in the first alone.
     for (top, left), (bottom, right) in page.merged_cell_ranges or []:
@@ -336,4 +369,9 @@ def _rows(page: CalamineSheet, data: bytes) -> list[Row]:
 def _value(value: object) -> Cell:
     if isinstance(value, bool):
         return str(value).upper()
+    if isinstance(value, datetime.timedelta):
+        seconds = round(abs(value.total_seconds()))
+        return f"{'-' * (value.days < 0)}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+    if isinstance(value, str) and (cell := re.fullmatch(rf"{_MEASURED} ([-+.\deE]+) (\S*)", value)):
+        return Measured(float(cell[1]), cell[2])
     return float(value) if isinstance(value, int | float) else tidy(str(value).replace("\r\n", "\n"))
