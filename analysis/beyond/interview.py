@@ -124,8 +124,9 @@ class Interview:
         if self._fitted is None or self._fitted[0] != self.answers:
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 kept = self._without_strays()
-            with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
                 committee = ChoquetEnsemble(self._ranker, _COMMITTEE).fit_pairs(*self._pairs(kept))
+            with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+                clone(self._ranker).fit_pairs(*self._pairs(self.answers))  # strays are what shows a wrong end
             self.notes = [NO_PATTERN] if committee.ranker_.report_.nothing_learned else []
             doubts = " ".join(str(one.message) for one in caught if one.category is CriteriaWarning)
             self.notes += [

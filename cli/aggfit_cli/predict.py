@@ -165,9 +165,8 @@ def _questions(saved: Saved, table: pd.DataFrame) -> Questions | None:
     """Any model can score a row per question, if the table has its criteria in no other way."""
     used = saved.formula.used
     known = saved.levels.get(saved.label, ())
-    for questions in (
-        () if all(find_column(name, table) for name in used) else Questions.candidates(table, known)
-    ):
+    has_them_all = all(find_column(name, table) for name in used)
+    for questions in () if has_them_all else Questions.candidates(table, known):
         criteria = set(questions.criteria.values())
         lacking = [name for name in used if not find_column(name, criteria)]
         names_them = respelled(pd.Series(questions.labels), known).isin(known).any()
@@ -180,9 +179,7 @@ def _words_read_as_numbers(
     saved: Saved, table: pd.DataFrame, criterion_of: dict[str, str | None]
 ) -> list[str]:
     """Without "1 star" among them, "2 stars" and "3 stars" look like numbers."""
-    levels = {
-        name: saved.levels[criterion] for name, criterion in criterion_of.items() if criterion in saved.levels
-    }
+    levels = {name: saved.levels[its] for name, its in criterion_of.items() if its in saved.levels}
     numeric = [name for name in levels if is_numeric_dtype(table[name])]
     return [name for name in numeric if not respelled(table[name]).dropna().isin(levels[name]).all()]
 
@@ -212,9 +209,7 @@ def _words(saved: Saved, name: str, column: pd.Series) -> Read:
     codes = set(map(folded, saved.codes(name)))
     words = respelled(column, levels)
     new = words[words.notna() & ~words.isin(levels)]
-    is_gap = new.map(lambda word: folded(word) in codes or is_no_answer(word) or is_missing(word)).astype(
-        bool
-    )
+    is_gap = new.isin([w for w in new.unique() if folded(w) in codes or is_no_answer(w) or is_missing(w)])
     words = words.mask(words.index.isin(new.index[is_gap]))
     new = new[~is_gap]
     is_unordered = name in getattr(saved.formula.model.scaler, "unordered_", ())

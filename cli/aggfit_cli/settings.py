@@ -143,9 +143,7 @@ def check(given: Mapping[str, Any]) -> None:
 
 def require_known(what: str, name: object, known: list[str] | tuple[str, ...]) -> None:
     if name not in known:
-        close = get_close_matches(str(name), known, n=1, cutoff=0.5) or get_close_matches(
-            str(name).upper(), known
-        )
+        close = get_close_matches(str(name), known, cutoff=0.5) or get_close_matches(str(name).upper(), known)
         hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
         raise ValueError(f"There is no {what} {name!r}. {hint}")
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from aggfit import load
 from aggfit_cli.__main__ import run
+from aggfit_cli.advice import UnansweredError
 from aggfit_cli.fit import findings
 from aggfit_cli.fit.ladder import Tester
 from aggfit_cli.plan import make_plan
@@ -33,6 +35,18 @@ def plan_of(tmp_path):
         return make_plan(tmp_path / "table.csv", {"target": "y", **settings})
 
     return plan_of
+
+
+@pytest.fixture
+def asked(plan_of):
+    """The message that stops a fit."""
+
+    def asked(table, **settings):
+        with pytest.raises(UnansweredError) as raised:
+            make_plan(table, settings) if isinstance(table, Path) else plan_of(table, **settings)
+        return str(raised.value)
+
+    return asked
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import tomli_w
 
-from aggfit_cli.__main__ import parser
+from aggfit_cli.__main__ import parser, run
 from aggfit_cli.advice import Doubt
 from aggfit_cli.output.settings_file import settings_toml
 from aggfit_cli.plan import make_plan
@@ -47,7 +47,6 @@ def first_plan(tmp_path_factory):
     made = {
         "messy": messy,
         "numbered": numbered,
-        "ranks": lambda: messy().assign(y=lambda rows: rows["y"].rank(ascending=False)),
         "copies": lambda: messy()[["a", "light", "y"]].assign(again=lambda rows: rows["a"].round(1)),
         "ratings": lambda: messy()[["a", "noise", "y"]].round(1),
     }
@@ -56,6 +55,10 @@ def first_plan(tmp_path_factory):
         make().to_csv(folder / f"{name}.csv", index=False)
     paths = {path.stem: path for path in (*INPUTS.iterdir(), *folder.iterdir())}
     return cache(lambda name, target: make_plan(paths[name], {"target": target}))
+
+
+def written_for(plan):
+    return settings_toml(plan, Path("results"))
 
 
 def flags_of(typed):
@@ -84,10 +87,6 @@ def gaps(name):
     return lambda plan: plan.table[name].isna().sum() if name in plan.table else None
 
 
-def lessons(column):
-    return lambda plan: column in plan.lessons
-
-
 ADVICE = [
     ("messy", "y", "--lower a", meaning("a"), "lower is better"),
     ("messy", "y", "--lower light", meaning("light"), "good < fair < poor"),
@@ -99,22 +98,14 @@ ADVICE = [
     ("messy", "y", "--ignore sparse", meaning("sparse"), None),
     ("messy", "y", "--gap-codes 'year: -99' --use year", gaps("year"), 3),
     ("messy", "y", "--use b", gaps("b"), 0),
-    ("messy", "y", "--gap-codes 'b: -99' --gap-codes 'b: 40'", gaps("b"), 4),
-    ("messy", "y", "--respondent judge", lessons("respondent"), True),
+    ("messy", "y", "--gap-codes 'b: -99, 40'", gaps("b"), 4),
+    ("messy", "y", "--ignore judge", lambda plan: plan.settings.respondent, "flat"),
     ("messy", "y", "--lower y", lambda plan: plan.target.sign, -1),
-    ("ranks", "y", "--higher y", lambda plan: plan.target.sign, 1),
     ("ratings", "y", "--same-scale ''", lambda plan: plan.criteria[0].shared, None),
     ("messy", "y", "--levels 'colour: worst, ..., best'", meaning("colour"), "red < green < blue"),
     ("copies", "y", "--ignore again", meaning("again"), None),
     ("copies", "y", "--use again", lambda plan: Doubt in map(type, plan.choices), False),
-    ("rank_zero_unranked", "rank", "--use rank", lambda plan: plan.lessons["target"].min(), 0),
     ("numbered", "choice", "--unordered alternative", meaning("alternative"), "no order"),
-    ("counts", "satisfaction", "--weight Freq", lessons("weight"), True),
-    ("avail_long", "chosen", "--group question", lessons("group"), True),
-    ("avail_long", "chosen", "--available avail", lambda plan: "avail" in plan.table, False),
-    ("zero_based_wide", "choice", "--levels 'choice: 1, 0'", meaning("price"), "higher is better"),
-    ("zero_based_wide", "choice", "--layout alternatives", lambda plan: "price1" in plan.table, True),
-    ("pounds_in_windows_1252", "rating", "--encoding NAME", lambda plan: plan.settings.encoding, "latin-1"),
 ]
 
 
@@ -125,14 +116,14 @@ def test_advice_does_what_it_says(first_plan, name, target, advice, look, expect
     assert any(advice in choice.reason for choice in first.choices)
     assert look(first) != expected
 
-    flags = flags_of(advice.replace("NAME", "latin-1").replace("worst, ..., best", "red, green, blue"))
-    written = settings_toml(first)
+    flags = flags_of(advice.replace("worst, ..., best", "red, green, blue"))
+    written = written_for(first)
     alone = make_plan(path, {"target": target}, flags)
     assert look(alone) == expected
     for given, typed in (
         (tomllib.loads(written), flags),
         (edited(written, flags), {}),
-        (tomllib.loads(settings_toml(alone)), {}),
+        (tomllib.loads(written_for(alone)), {}),
     ):
         again = make_plan(path, given, typed)
         assert (again.criteria, again.choices) == (alone.criteria, alone.choices)
@@ -140,26 +131,74 @@ def test_advice_does_what_it_says(first_plan, name, target, advice, look, expect
         pd.testing.assert_frame_equal(again.lessons, alone.lessons)
 
 
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        ("rank_zero_unranked", "rank"),
+        ("counts", "satisfaction"),
+        ("avail_long", "chosen"),
+        ("zero_based_wide", "choice"),
+        ("priority", "priority"),
+        ("second_outcome", "rating"),
+        ("year_in_the_target", "overall"),
+    ],
+)
+def test_the_first_replies_settle_every_question_by_flag_or_by_line(asked, name, target):
+    path = INPUTS / f"{name}.csv"
+    replies = re.findall(
+        r"\n\n.*\n  If .*?: (--.*)\n    or in the settings, add the line (.*)", asked(path, target=target)
+    )
+    typed, lines = zip(*replies, strict=True)
+    by_flag = make_plan(path, {"target": target}, flags_of(" ".join(typed)))
+    by_line = make_plan(path, tomllib.loads("\n".join([f'target = "{target}"', *lines])))
+    assert by_flag.criteria == by_line.criteria
+    pd.testing.assert_frame_equal(by_flag.lessons, by_line.lessons)
+
+
+def test_a_reply_never_teaches_a_key_twice(asked):
+    message = asked(INPUTS / "priority.csv", target="priority", lower_is_better=["impact"], ignore=[])
+    assert 'change its line to lower_is_better = ["impact", "priority"]' in message
+
+
+def test_advice_against_a_stated_direction_is_no_clash(table, plan_of):
+    doors = table["a"].map(lambda a: ["2", "3", "4", "5more"][int(4 * a)])
+    rows = table.assign(a=doors)
+    (doubt,) = (choice for choice in plan_of(rows, lower_is_better="a").choices if isinstance(choice, Doubt))
+    assert doubt.reason.endswith("--higher a in place of --lower a")
+    assert Doubt not in map(type, plan_of(rows, higher_is_better="a").choices)
+
+
+def test_the_command_in_the_settings_runs_as_it_is(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table.to_csv("my flats.csv", index=False)
+    run(["fit", "my flats.csv", "--target=y", "--max-order=1", "--resamples=1"], tell=len)
+    settings = Path("my flats-fit/settings.toml")
+    first = settings.read_text("utf-8")
+    Path("my flats-fit/model.json").unlink()
+    run(shlex.split(re.search("#   aggfit (.*)", first)[1]), tell=len)
+    assert settings.read_text("utf-8") == first and Path("my flats-fit/model.json").exists()
+
+
 @pytest.fixture
 def rerun(tmp_path):
     """Plan with the file that another plan wrote."""
-    return lambda plan, typed="": make_plan(plan.source, tomllib.loads(settings_toml(plan)), flags_of(typed))
+    return lambda plan, typed="": make_plan(plan.source, tomllib.loads(written_for(plan)), flags_of(typed))
 
 
 def test_a_rerun_keeps_its_doubts_and_puts_no_guess_in_the_users_mouth(plan_of, rerun):
     first = plan_of(messy(), higher_is_better=["a"])
     again = rerun(rerun(first))
     assert again.choices == first.choices
-    assert sum(isinstance(choice, Doubt) for choice in again.choices) > 5
+    assert sum(isinstance(choice, Doubt) for choice in again.choices) > 1
     assert [choice.subject for choice in again.choices if "You said" in choice.reason] == ["a"]
 
 
 def test_a_guess_is_confirmed_by_deleting_its_record(plan_of):
     first = plan_of(messy())
-    given = tomllib.loads(re.sub(r"(?m)^guessed\.peaked.*", "", settings_toml(first)))
+    given = tomllib.loads(re.sub(r"(?m)^guessed\.peaked.*", "", written_for(first)))
     again = make_plan(first.source, given)
     hill = [[choice for choice in plan.choices if choice.subject == "hill"] for plan in (first, again)]
-    assert [type(choice) is Doubt for (choice,) in hill] == [True, False]
+    assert ["You said" in choice.reason for (choice,) in hill] == [False, True]
 
 
 def test_flags_add_to_the_files_lists(plan_of, rerun):
@@ -175,7 +214,7 @@ def test_flags_add_to_the_files_lists(plan_of, rerun):
 
 def test_a_line_added_at_the_end_is_a_setting(plan_of):
     first = plan_of(messy().rename(columns={"light": 'the "light" = é.'}))
-    again = make_plan(first.source, tomllib.loads(settings_toml(first) + 'use = ["year"]\n'))
+    again = make_plan(first.source, tomllib.loads(written_for(first) + 'use = ["year"]\n'))
     assert set(again.table) == {*first.table, "year"}
 
 

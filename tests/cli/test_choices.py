@@ -143,7 +143,9 @@ def test_lettered_alternatives_get_a_worth_only_when_asked(fitted):
 
 def test_ranks_get_no_probability(fitted, rows):
     few = rows[:120]
-    run = fitted(few.assign(chosen=few.groupby("question")["price"].rank()), *LONG, "--max-order", 1)
+    run = fitted(
+        few.assign(chosen=few.groupby("question")["price"].rank()), *LONG, "--lower=chosen", "--max-order=1"
+    )
     assert run.summary["probabilities"] is None
     assert "probability" not in run.predictions
 

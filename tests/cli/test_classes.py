@@ -34,12 +34,12 @@ def test_the_printed_cut_offs_give_the_predicted_classes(fitted, predicted):
     ("cut_offs", "expected"),
     [
         ([0.3, 0.6], []),
-        ([0.3, 1.2], ["2 can never be predicted"]),
-        ([-0.1, 0.6], ["0 can never be predicted"]),
-        ([0.3, 0.9999], ["2 is predicted for none of these rows"]),
+        ([0.3, 1.2], ["2 is predicted for none of these rows"]),
+        ([-0.1, 0.6], ["0 is predicted for none of these rows"]),
+        ([0.5, 0.5], ["1 can never be predicted"]),
     ],
 )
-def test_a_class_past_the_ends_of_the_score(table, plan_of, cut_offs, expected):
+def test_a_class_that_no_row_gets(table, plan_of, cut_offs, expected):
     plan = plan_of(table.assign(y=table.index % 3))
     scaler = CriteriaScaler().fit(plan.table)
     model = ChoquetModel({"a": 0.5, ("b", "c"): 0.5}, ["a", "b", "c"], scaler)

@@ -123,8 +123,8 @@ def test_a_persons_rows_stay_together(survey):
     assert survey.predictions["fold"].nunique() == 3
 
 
-def test_doubts_come_first_and_name_real_flags(survey):
-    assert re.match(r"Check first:\n  - wait: -99 is read as a gap.*--use wait", survey.told)
+def test_a_reading_is_said_and_advice_names_real_flags(survey):
+    assert re.search(r"wait: -99 is read as a gap.*--use wait", survey.told)
     assert survey.summary["directions"] == {"food": "higher", "<b>side</b>": "unordered", "wait": "lower"}
     for name in re.findall(r"(?<= )--[a-z-]+", survey.told):
         assert name in command._options("fit")
@@ -277,10 +277,14 @@ def test_the_librarys_refusal_names_flags(plan_of):
 
 
 def test_a_mean_that_stops_early_is_doubted(table, plan_of, monkeypatch):
-    monkeypatch.setattr("aggfit_cli.fit.models.StableMeanRegressor", partial(StableMeanRegressor, max_iter=1))
+    monkeypatch.setattr(
+        "aggfit_cli.fit.models.StableMeanRegressor", partial(StableMeanRegressor, max_iter=1, tol=1e-12)
+    )
     rng = np.random.default_rng(0)
     X = table[["a", "b", "c"]].mask(rng.random((40, 3)) < 0.2)
-    found = examine(plan_of(X.assign(y=table["y"]), family="mean", resamples=1), Work())
+    found = examine(
+        plan_of(X.assign(y=X.mean(axis=1) + rng.normal(0, 0.2, 40)), family="mean", resamples=1), Work()
+    )
     assert re.search(r"stopped before converging.*--ignore", "".join(map(str, found.doubts)))
 
 

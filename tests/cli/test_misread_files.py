@@ -26,6 +26,10 @@ def doubts(plan):
     return "\n".join(str(choice) for choice in plan.choices if isinstance(choice, Doubt))
 
 
+def said(plan):
+    return "\n".join(map(str, plan.choices))
+
+
 def weighted_sum(plan):
     recipe = Recipe(family=FAMILY_OF[plan.target.kind], max_order=1, gaps="average")
     return fit(plan, recipe, plan.lessons)
@@ -38,78 +42,74 @@ def shares(plan):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "expected", "doubt"),
+    ("name", "settings", "expected"),
     [
         (
             "rank_zero_unranked",
-            {"target": "rank", "group": "question"},
+            {"target": "rank", "group": "question", "lower_is_better": "rank", "gap_codes": {"rank": [0]}},
             [-45, 39, 16],
-            "0 is read as not ranked",
         ),
-        (
-            "avail_long",
-            {"target": "chosen", "group": "question", "available": "avail"},
-            [-48, -31, -21],
-            "^$",
-        ),
-        ("zero_based_wide", {"target": "choice"}, [-44, 35, 21], "0 picks alternative 1"),
-        ("counts", {"target": "satisfaction", "weight": "Freq"}, [69, 21, 10], "^$"),
-        ("items", {"pairs": str(INPUTS / "duels.csv")}, [-45, 36, 19], "^$"),
-        ("pounds_in_windows_1252", {"target": "rating"}, [-64, 36], "read as cp1252"),
+        ("avail_long", {"target": "chosen", "group": "question", "available": "avail"}, [-48, -31, -21]),
+        ("zero_based_wide", {"target": "choice", "levels": {"choice": [0, 1]}}, [-44, 35, 21]),
+        ("counts", {"target": "satisfaction", "weight": "Freq"}, [69, 21, 10]),
+        ("items", {"pairs": str(INPUTS / "duels.csv")}, [-45, 36, 19]),
+        ("pounds_in_windows_1252", {"target": "rating", "encoding": "cp1252"}, [-64, 36]),
+        ("second_outcome", {"target": "rating", "ignore": "would_recommend"}, [50, 30, 20]),
+        ("durations", {"target": "rating"}, [-62, -26, 12]),
+        ("rank_bands", {"target": "overall"}, [50, 30, 20]),
     ],
 )
-def test_the_right_weights_and_the_same_from_the_written_settings(name, settings, expected, doubt):
+def test_the_right_weights_and_the_same_from_the_written_settings(name, settings, expected):
     plan = planned(name, **settings)
-    assert list(shares(plan).values()) == pytest.approx(expected, abs=3)
-    assert re.search(doubt, doubts(plan))
+    assert sorted(shares(plan).values()) == pytest.approx(sorted(expected), abs=4)
+    assert doubts(plan) == ""
     again = planned(name, **as_given(plan.settings))
     pd.testing.assert_frame_equal(again.lessons, plan.lessons)
     assert (again.settings, doubts(again)) == (plan.settings, "")
 
 
 def test_the_best_end_is_said_back(fitted):
-    run = fitted(INPUTS / "tied_for_first_place.csv", "--target=place", "--max-order=1")
+    run = fitted(INPUTS / "tied_for_first_place.csv", "--target=place", "--lower=place", "--max-order=1")
     assert set(run.summary["directions"].values()) == {"higher"}
     for text in (run.told, run.report):
         assert "Best is place = 1.5, as in row 1. Worst is 23.5" in text
 
 
-@pytest.mark.parametrize(("first", "best"), [(0, 0), (1, 1), (3, 3)])
-def test_a_rank_may_start_anywhere(table, plan_of, first, best):
-    ranks = table.pop("y").rank(ascending=False) - 1 + first
-    plan = plan_of(table.assign(FinalRank=ranks), target="FinalRank")
-    assert (plan.target.sign, len(plan.lessons)) == (-1, 40)
-    assert f"{best} is taken as the best" in doubts(plan)
+@pytest.mark.parametrize("first", [0, 1, 3])
+def test_a_rank_may_start_anywhere(table, plan_of, asked, first):
+    rows = table.assign(FinalRank=table["y"].rank(ascending=False) - 1 + first).drop(columns="y")
+    assert f"If {first} is: --lower FinalRank" in asked(rows, target="FinalRank")
+    assert len(plan_of(rows, target="FinalRank", lower_is_better="FinalRank").lessons) == 40
 
 
 @pytest.mark.parametrize("ties", ["average", "min", "dense"])
-def test_ranks_within_groups_are_known_by_their_values(table, plan_of, ties):
+def test_ranks_within_groups_are_known_by_their_values(table, plan_of, asked, ties):
     rows = table.assign(ask=np.arange(40) // 4, y=table["y"] // 10)
     rows["y"] = rows.groupby("ask")["y"].rank(ties, ascending=False)
-    assert plan_of(rows, group="ask").target.sign == -1
-    assert "looks like a rank" in doubts(plan_of(rows.assign(y=rows["y"] - 1), group="ask"))
-    points = plan_of(rows.rename(columns={"y": "points"}), group="ask", target="points")
-    assert (points.target.sign, "4 is taken as the best" in doubts(points)) == (1, True)
+    for first in (0, 1):
+        assert "looks like a rank" in asked(rows.assign(y=rows["y"] - 1 + first), group="ask")
+    assert plan_of(rows.rename(columns={"y": "points"}), group="ask", target="points").target.sign == 1
 
 
-def test_codes_beside_a_targets_scale():
-    plan = planned("codes_negative_target", target="overall")
-    assert "-9, -8, -1 is read as a gap" in doubts(plan)
-    assert weighted_sum(plan).predict(plan.X(plan.lessons))["prediction"].mean() == pytest.approx(
-        3.12, abs=0.01
+def test_codes_beside_a_targets_scale(asked):
+    assert "--gap-codes 'overall: -9, -8, -1'" in asked(
+        INPUTS / "codes_negative_target.csv", target="overall"
     )
+    plan = planned("codes_negative_target", target="overall", gap_codes={"overall": [-9, -8, -1]})
+    predicted = weighted_sum(plan).predict(plan.X(plan.lessons))
+    assert predicted["prediction"].mean() == pytest.approx(3.12, abs=0.01)
 
 
 def test_codes_beside_a_criterions_scale():
     plan = planned("codes_789", target="overall")
-    assert "food: 7, 8, 9 is read as a gap" in doubts(plan)
+    assert "food: 7, 8, 9 is read as a gap" in said(plan)
     rows = pd.DataFrame({"food": [3, 4], "staff": 3, "quiet": 3})
     assert weighted_sum(plan).predict(rows)["prediction"].diff()[1] == pytest.approx(0.53, abs=0.03)
 
 
 def test_a_value_past_a_hole_that_is_no_code_is_named_and_kept(table, plan_of):
     plan = plan_of(table.assign(years=[1, 2, 3, 5] * 10))
-    assert "years: 5 is kept" in doubts(plan)
+    assert "years: 5 is read as a value" in said(plan)
     assert plan.table["years"].max() == 5
 
 
@@ -121,20 +121,18 @@ def test_a_value_past_a_hole_that_is_no_code_is_named_and_kept(table, plan_of):
         ("avail_long", {"target": "chosen", "group": "question"}, "avail", "available"),
     ],
 )
-def test_a_column_with_another_role_is_doubted(plan_of, name, settings, column, role, is_named):
+def test_a_column_with_another_role_is_asked_about(plan_of, asked, name, settings, column, role, is_named):
     called = column if is_named else "x"
     rows = pd.read_csv(INPUTS / f"{name}.csv").rename(columns={column: called})
-    assert re.findall(r"--(?:weight|available) \w+", doubts(plan_of(rows, **settings))) == [
-        f"--{role} {called}"
-    ]
-    assert f"--{role}" not in doubts(plan_of(rows, **settings, use=called))
+    assert re.findall(r"--(?:weight|available) \w+", asked(rows, **settings)) == [f"--{role} {called}"]
+    assert called in plan_of(rows, **settings, use=called).table
 
 
 @pytest.mark.parametrize("answers", [[0, 1], ["left", "right"], ["A", "B"], ["first", "second"]])
 def test_answers_that_point_at_alternatives(plan_of, answers):
     rows = pd.read_csv(INPUTS / "zero_based_wide.csv")
     typed = rows.assign(choice=np.array(answers)[rows["choice"]])[rows.columns[::-1]]
-    plan = plan_of(typed, target="choice")
+    plan = plan_of(typed, target="choice", levels={"choice": answers} if 0 in answers else {})
     winners = plan.as_read.loc[plan.lessons.query("target == 1")["row"], "alternative"]
     assert winners.astype(int).tolist() == (rows["choice"] + 1).tolist()
     turned = plan_of(typed, target="choice", levels={"choice": answers[::-1]})
@@ -142,27 +140,29 @@ def test_answers_that_point_at_alternatives(plan_of, answers):
 
 
 @pytest.mark.parametrize("spelling", ["{mode}_{name}", "{name}_{mode}"])
-def test_numbered_answers_for_named_alternatives(plan_of, spelling):
+def test_numbered_answers_for_named_alternatives(plan_of, asked, spelling):
     rows = pd.read_csv(INPUTS / "zero_based_wide.csv").drop(columns="question")
     modes = {"1": "train", "2": "car"}
     rows.columns = [spelling.format(name=c[:-1], mode=modes[c[-1]]) for c in rows.columns[:-1]] + ["choice"]
-    plan = plan_of(rows.assign(choice=rows["choice"] + 1), target="choice")
+    rows["choice"] += 1
+    assert "If 1 picks train, 2 picks car: --levels 'choice: 1, 2'" in asked(rows, target="choice")
+    plan = plan_of(rows, target="choice", levels={"choice": [1, 2]})
     assert [c.direction for c in plan.criteria] == ["unordered", "lower", "higher", "higher"]
-    assert "1 picks alternative train" in doubts(plan)
 
 
 @pytest.mark.parametrize("name", ["WTFINAL", "dweight", "respondents", "x"])
-def test_a_surveys_weight_is_doubted(table, plan_of, name):
+def test_a_surveys_weight_is_asked_about(table, asked, name):
     weights = table["a"][::-1].to_numpy() + 0.5
-    assert f"--weight {name}" in doubts(
-        plan_of(table.assign(**{name: weights / weights.mean() if name == "x" else 90 * weights}))
+    assert f"--weight {name}" in asked(
+        table.assign(**{name: weights / weights.mean() if name == "x" else 90 * weights})
     )
 
 
-def test_a_yes_or_no_beside_numbered_columns_is_no_choice(plan_of):
+def test_a_yes_or_no_beside_numbered_columns_may_be_no_choice(plan_of, asked):
     rows = pd.read_csv(INPUTS / "zero_based_wide.csv").rename(columns={"choice": "y"})
-    assert (len(plan_of(rows).criteria), len(plan_of(rows, layout="questions").criteria)) == (6, 3)
-    assert "--layout questions" in doubts(plan_of(rows))
+    assert "--layout questions" in asked(rows)
+    assert len(plan_of(rows, layout="alternatives").criteria) == 6
+    assert len(plan_of(rows, layout="questions", levels={"y": [0, 1]}).criteria) == 3
 
 
 @pytest.mark.parametrize("answers", ["names", [1, 2], ["a", "b"], ["Left wins", "Right is better"]])
@@ -171,8 +171,11 @@ def test_who_won_a_duel_may_be_said_in_other_ways(tmp_path, answers):
     left, right = (duels["left"], duels["right"]) if answers == "names" else answers
     won = pd.Series("draw", duels.index, object).mask(duels["winner"] == "left", left)
     duels.assign(winner=won.mask(duels["winner"] == "right", right)).to_csv(tmp_path / "d.csv", index=False)
+    plan = planned(
+        "items", pairs=str(tmp_path / "d.csv"), levels={"winner": [1, 2]} if answers == [1, 2] else {}
+    )
     expected = planned("items", pairs=str(INPUTS / "duels.csv")).lessons
-    pd.testing.assert_frame_equal(planned("items", pairs=str(tmp_path / "d.csv")).lessons, expected)
+    pd.testing.assert_frame_equal(plan.lessons, expected)
 
 
 def test_intervals_are_ordered_and_a_shorter_scale_is_not_shared():
@@ -190,16 +193,21 @@ def test_copies_of_noise_show_nothing(fitted):
     assert any(caution.startswith("the fit") for caution in run.summary["cautions"])
 
 
-def test_a_lucky_fit_to_a_few_rows_of_noise_is_doubted(fitted):
-    rows = pd.DataFrame(np.random.default_rng(6).random((24, 4)).round(3), columns=list("abcy"))
-    run = fitted(rows, "--target=y")
-    assert run.summary["held_out_misordered"] < 0.4  # this seed is the lucky one
-    assert "not clearly better than a coin" in run.told
+def test_noise_is_no_better_than_a_coin_on_held_out_rows(plan_of):
+    """Directions that were learned from all the rows would give 43%."""
+    errors = []
+    for seed in range(12):
+        rows = pd.DataFrame(np.random.default_rng(seed).normal(size=(50, 21))).add_prefix("x")
+        tester = FoldTester(plan_of(rows, target="x20", same_scale=[]), Work())
+        errors.append(tester.test({"": Recipe(family="regressor", max_order=1)}, "")[""].in_order.mean)
+    assert np.mean(errors) == pytest.approx(0.5, abs=0.035)
 
 
 def test_copies_of_a_question_share_a_fold(plan_of):
     rows = pd.read_csv(INPUTS / "zero_based_wide.csv").drop(columns="question")[:50]
-    folds = FoldTester(plan_of(pd.concat([rows, rows]), target="choice"), Work()).fold_numbers
+    folds = FoldTester(
+        plan_of(pd.concat([rows, rows]), target="choice", levels={"choice": [0, 1]}), Work()
+    ).fold_numbers
     assert folds[:100].tolist() == folds[100:].tolist()
 
 

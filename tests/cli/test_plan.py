@@ -25,6 +25,10 @@ def directions(plan):
     return {criterion.name: criterion.direction for criterion in plan.criteria}
 
 
+def said(plan):
+    return "\n".join(map(str, plan.choices))
+
+
 def words(plan):
     return {criterion.name: criterion.worst_first for criterion in plan.criteria if criterion.words}
 
@@ -52,7 +56,7 @@ def test_columns_that_are_no_criteria_are_left_out_with_a_reason(table, plan_of)
     }
     plan = plan_of(table.assign(**extra))
     assert list(plan.table) == ["a", "b", "c"]
-    assert [choice.subject for choice in plan.choices if choice.decision == "left out"] == list(extra)
+    assert {choice.subject for choice in plan.choices if choice.decision == "left out"} == set(extra)
     assert plan.names[3] == "item 2"
     assert list(plan_of(table.assign(**extra), use="Date", ignore="a, b").table) == ["c", "date"]
 
@@ -93,26 +97,25 @@ def test_a_peak_is_found_and_an_interaction_is_not_taken_for_one(plan_of):
         assert "peaked" not in directions(plan_of(X.assign(y=X.min(axis=1) + noise))).values()
 
 
-def test_a_rank_is_better_when_lower(table, plan_of):
+def test_the_best_end_of_a_rank_is_asked(table, plan_of, asked):
     ranks = table["y"].rank(ascending=False)
-    plan = plan_of(table.assign(y=ranks))
+    assert re.search(r"(?s)If 1 is: --lower y.*If 40 is: --higher y", asked(table.assign(y=ranks)))
+    plan = plan_of(table.assign(y=ranks), lower_is_better="y")
     assert (plan.target.kind, plan.y(plan.lessons).tolist()) == ("rank", (-ranks).tolist())
     assert plan_of(table.assign(y=ranks), higher_is_better="y").target.sign == 1
 
 
-def test_a_second_outcome_is_doubted(table, plan_of):
+def test_a_second_outcome_is_asked_about_and_a_strong_criterion_is_not(table, plan_of, asked):
     again = table["y"] + np.random.default_rng(1).normal(0, 5, 40)
-    assert re.search(
-        "again: looks like a second outcome.*--ignore again", doubts(plan_of(table.assign(again=again)))
-    )
-    driven = table.assign(y=table["y"] + 200 * table["a"])
-    assert "second outcome" not in doubts(plan_of(driven))
+    assert re.search("(?s)again: Is it a second outcome.*--ignore again", asked(table.assign(again=again)))
+    assert "a" in plan_of(table.assign(y=table["y"] + 200 * table["a"])).table
 
 
-def test_a_questions_number_is_no_criterion():
-    plan = make_plan(INPUTS / "price_hidden_by_correlation.csv", {"target": "chosen"})
+def test_a_questions_number_is_asked_about(asked):
+    path = INPUTS / "price_hidden_by_correlation.csv"
+    assert "--group ask" in asked(path, target="chosen")
+    plan = make_plan(path, {"target": "chosen", "ignore": "ask"})
     assert directions(plan) == {"space": "higher", "price": "lower"}
-    assert "--group ask" in doubts(plan)
 
 
 def test_numbered_words_are_names():
@@ -222,27 +225,26 @@ def test_far_values(values, far):
     assert far_values(pd.Series(values)) == far
 
 
-def test_a_code_is_a_gap_and_another_far_cell_is_only_named(table, plan_of):
+def test_a_far_cell_is_a_gap_unless_the_target_goes_with_it(table, plan_of):
     table.loc[:2, "a"] = 999
-    table.loc[5, "b"] = 40
+    table.loc[5:12, "b"] = 40
     plan = plan_of(table)
-    assert plan.table.count().tolist() == [37, 40, 40]
-    assert re.search("a: 999 is read as a gap, in rows 1, 2, 3.*--use a", doubts(plan))
-    assert re.search("b: 40 is kept, in row 6.*--gap-codes 'b: 40'", doubts(plan))
-    assert plan_of(table, use="a", gap_codes={"b": ["40"]}).table.count().tolist() == [40, 39, 40]
+    assert plan.table.count().tolist() == [37, 32, 40]
+    assert re.search("a: 999 is read as a gap, in rows 1, 2, 3.*--use a", said(plan))
+    assert plan_of(table, use="a, b").table.count().tolist() == [40, 40, 40]
+    real = plan_of(table.assign(a=table["c"][::-1].to_numpy(), y=table["b"] * 30 + table["c"]), use="y")
+    assert re.search("b: 40 is read as a value, in rows 6.*--gap-codes 'b: 40'", said(real))
 
 
-def test_a_long_tail_is_doubted_until_its_advice_is_taken(table, plan_of):
-    rows = table.assign(a=10 ** (table["a"].rank() / 4))
-    assert re.search("a: most values lie in a sliver.*logarithm.*--use a", doubts(plan_of(rows)))
-    for settings in ({"bounds": {"a": [0, 10]}}, {"use": "a"}):
-        assert "sliver" not in doubts(plan_of(rows, **settings))
-    assert "sliver" not in doubts(plan_of(rows.assign(a=np.log(rows["a"]))))
+def test_a_long_tail_keeps_its_direction_and_its_values(table, plan_of):
+    plan = plan_of(table.assign(a=10 ** (-table["a"].rank() / 4)))
+    assert (directions(plan)["a"], plan.table["a"].count()) == ("lower", 40)
 
 
-def test_a_wild_target_is_named_and_not_learned_from():
-    plan = make_plan(INPUTS / "year_in_the_target.csv", {"target": "overall"})
-    assert "overall: 2021 is read as a gap, in row 1." in doubts(plan)
+def test_a_wild_target_is_asked_about(asked):
+    path = INPUTS / "year_in_the_target.csv"
+    assert "overall: Does 2021, in row 1, stand for no answer?" in asked(path, target="overall")
+    plan = make_plan(path, {"target": "overall", "gap_codes": {"overall": [2021]}})
     assert plan.lessons["target"].max() <= 5
 
 
@@ -252,18 +254,21 @@ def test_numbers_beside_no_opinion_stay_numbers(table, plan_of, answer):
     assert plan_of(table.assign(a=marks)).table["a"].max() == 4
 
 
-def test_a_slip_in_a_scale_is_named(table, plan_of):
+def test_a_slip_in_a_scale_is_named(table, plan_of, asked):
     light = ["poor", "fair", "good"] * 13 + ["godo"]
-    assert "'godo' in row 40 fits no scale" in doubts(plan_of(table.assign(light=light)))
+    assert "What is 'godo', in row 40?" in asked(table.assign(light=light))
     plan = plan_of(table.assign(light=light), gap_codes={"light": ["godo"]}, higher_is_better="light")
     assert words(plan)["light"] == ["poor", "fair", "good"]
 
 
-def test_an_unreadable_column_matters_only_if_it_is_needed():
-    path = INPUTS / "ranks_with_ties_and_bands.csv"
-    assert list(make_plan(path, {"target": "overall", "ignore": "rank"}).table) == ["food", "service", "room"]
-    with pytest.raises(ValueError, match=r"cell A5.*--ignore rank"):
-        make_plan(path, {"target": "overall"})
+def test_every_unreadable_column_that_is_needed_is_asked_about_at_once(table, plan_of, asked):
+    rows = table.assign(
+        **{name: [*table[name][:-1], "tbd"] for name in "ab"}, d=table["c"] ** 2, e=[1, 2] * 20
+    )
+    assert re.search(r"(?s)cell A41.*--ignore a.*cell B41.*--ignore b", asked(rows))
+    assert list(plan_of(rows, ignore="a, b").table) == ["c", "d", "e"]
+    plan = make_plan(INPUTS / "ranks_with_ties_and_bands.csv", {"target": "overall"})
+    assert list(plan.table) == ["food", "service", "room"]
 
 
 @pytest.mark.parametrize(
@@ -286,19 +291,19 @@ def test_a_row_per_question(plan_of, spelling, answers):
         for name, values in {"price": price, "time": time}.items()
     }
     cheaper = (price + time).argmin(axis=0)
-    plan = plan_of(pd.DataFrame(columns).assign(y=np.array(answers)[cheaper]))
+    plan = plan_of(pd.DataFrame(columns).assign(picked=np.array(answers)[cheaper]), target="picked")
     own_worth = {"alternative": "unordered"} if "mode" in spelling else {}
     assert directions(plan) == {"price": "lower", "time": "lower"} | own_worth
     winners = plan.X(plan.lessons).loc[plan.lessons["target"] == 1, ["price", "time"]]
     np.testing.assert_allclose(winners.sum(axis=1), (price + time).min(axis=0))
 
 
-def test_a_surveys_grids_are_no_alternatives(plan_of):
+def test_a_surveys_grids_may_be_no_alternatives(plan_of, asked):
     items = [f"Q{grid}_{item}" for grid in (1, 2) for item in (1, 2, 3)]
     answers = pd.DataFrame(np.random.default_rng(0).integers(1, 4, (60, 6)), columns=items)
-    plan = plan_of(answers.assign(y=answers.median(axis=1).round()))
-    assert list(plan.table) == items
-    assert "--layout questions" in doubts(plan)
+    rows = answers.assign(y=answers.median(axis=1).round())
+    assert "--layout questions" in asked(rows)
+    assert list(plan_of(rows, layout="alternatives").table) == items
 
 
 def test_a_flag_wins_over_what_the_file_says_of_a_column():

@@ -181,7 +181,7 @@ def test_a_reader_finds_two_flats_and_changes_one(flats, opened):
     tab.get_by_label("Find the first row by name").fill("street ash")
     tab.get_by_label("The second row", exact=True).select_option(label="Birch Street")
     assert tab.inner_text(".verdict").startswith("The model puts Birch Street ahead")
-    assert "gains most from commute (30 against 39)" in tab.inner_text(".verdict")
+    assert "comes from commute (30 against 39)" in tab.inner_text(".verdict")
     assert tab.locator(".actual").all_inner_texts() == ["4.7", "6.3"]
 
     tab.get_by_label("rent of the first row").fill("300")
@@ -244,12 +244,14 @@ def test_five_thousand_rows_make_a_small_page_that_finds_each(fitted, opened):
     run = fitted(table, "--target=y", "--resamples=1", "--max-order=1", "--family=regressor", tested=False)
     assert len(run.report.encode()) < 3e6 * 12 / 30  # so 30 criteria would still fit in 3 MB
     tab = opened(run)
-    tab.evaluate(PICK, ["row 499", "id 75000"])
+    tab.evaluate(PICK, ["id 70499", "id 75000"])
     np.testing.assert_allclose(tab.evaluate(READ)["predictions"], table["y"][[498, 4999]], atol=1e-4)
 
 
 def test_choices_are_explained_within_a_question(fitted, predicted, opened):
-    run = fitted(INPUTS / "zero_based_wide.csv", "--target=choice", "--model=weighted sum")
+    run = fitted(
+        INPUTS / "zero_based_wide.csv", "--target=choice", "--levels=choice: 0, 1", "--model=weighted sum"
+    )
     tab = opened(run)
     first = predicted(run.folder, run.path)["probability"][:2].max()
     assert f"expects {first:.0%} to choose question 1" in tab.inner_text(".verdict")

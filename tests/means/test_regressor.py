@@ -240,7 +240,7 @@ def test_the_score_leaves_out_rows_with_no_values():
 @pytest.mark.parametrize("generator", ["geometric", "harmonic"])
 def test_the_zeros_that_a_scaler_makes_are_cured_by_its_bounds(generator):
     X, y = table(generator)
-    with pytest.raises(ValueError, match="bounds="):
+    with pytest.raises(ValueError, match=r"worst value into 0.*bounds"):
         regressor(generator=generator, scaler=CriteriaScaler()).fit(X, y)
     fitted = regressor(generator=generator, scaler=CriteriaScaler(bounds=(0, 1))).fit(X, y)
     assert fitted.model_.weights.tolist() == pytest.approx(WEIGHTS, abs=1e-4)

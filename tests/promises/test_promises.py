@@ -3,6 +3,7 @@
 The other promise, that the manual's examples run, is in tests/test_documentation.py.
 """
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -47,7 +48,12 @@ def test_a_results_folder_predicts_as_it_did(folder, tmp_path):
 @each_folder
 def test_stored_settings_are_taken_whole(folder, tmp_path):
     settings = ["--settings", str(folder / "settings.toml"), "--resamples", "2"]
-    run(["fit", str(folder / "table.csv"), *settings, "--out", str(tmp_path)], tell=lambda text: None)
+    told = []
+    run(["fit", str(folder / "table.csv"), *settings, "--out", str(tmp_path)], tell=told.append)
     now, then = (tomllib.loads((path / "settings.toml").read_text("utf-8")) for path in (tmp_path, folder))
     then["resamples"] = 2
+    then.pop("guessed", None)
+    if naming := re.search(r"(\w+): names the rows", "".join(told)):  # if it were ignored, it would name none
+        then["ignore"].remove(naming[1])
+        now.setdefault("ignore", [])
     assert {key: now.get(key) for key in then} == then

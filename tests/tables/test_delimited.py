@@ -22,7 +22,7 @@ EXPECTED = pd.DataFrame(
     }
 )
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "utf-16-le"]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,6 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
         GERMAN.replace("1250", "1\u202f250"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:The file is not Unicode")
 def test_reads_as_the_clean_file(read, content):
     assert_frame_equal(read(content), EXPECTED)
 
@@ -167,7 +166,7 @@ names = st.text('abé ,;"\n\t=$', max_size=6).map(lambda middle: f"x{middle}x")
     rows=st.lists(st.tuples(names, numbers, numbers), max_size=6),
     separator=st.sampled_from(",;\t"),
     mark=st.sampled_from(".,"),
-    encoding=st.sampled_from([encoding for encoding in ENCODINGS if encoding.startswith("utf")]),
+    encoding=st.sampled_from(ENCODINGS[:-1]),
     title=st.sampled_from([[], [["A title"], []]]),
 )
 def test_round_trip(read, rows, separator, mark, encoding, title):
@@ -227,27 +226,34 @@ def test_missing_and_text_take_one_value_or_none(read):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "cities"),
+    ("encoding", "city"), [("cp1252", "Århus"), ("cp1250", "Łódź"), ("cp1251", "Казань"), ("cp932", "東京")]
+)
+def test_a_code_page_is_asked_for_by_its_line(read, encoding, city):
+    content = f"city,size\nParis,1\n{city},2\n".encode(encoding)
+    with pytest.raises(ValueError, match=r"line 3 .*encoding="):
+        read(content)
+    assert read(content, encoding=encoding)["city"].tolist() == ["Paris", city]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_unicode_is_never_taken_for_a_code_page(read, encoding):
+    assert read(("a,b\n" + "✓,✗\n" * 30).encode(encoding)).iloc[0].tolist() == ["✓", "✗"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "unit", "numbers"),
     [
-        ("cp1251", ["Москва", "Казань", "Самара"]),
-        ("cp1253", ["Αθήνα", "Πάτρα", "Λάρισα"]),
-        ("cp932", ["東京", "さいたま", "大阪"]),
-        ("gb18030", ["北京", "上海", "广州"]),
+        (["4:48", "0:30", "26:15"], "h:mm", [4.8, 0.5, 26.25]),
+        (["1:00:36", "0:30:00", "-2:15:00"], "h:mm:ss", [1.01, 0.5, -2.25]),
+        (["1h 30m", "2h15", "0:06"], "h:mm", [1.5, 2.25, 0.1]),
+        (["3 kg", "0", "4.5 kg"], "kg", [3, 0, 4.5]),
+        (["3", "0", "4.5"], "", [3, 0, 4.5]),
     ],
 )
-def test_other_scripts_are_read(read, encoding, cities):
-    header = {"cp1251": "город,площадь", "cp932": "都市,広さ"}.get(encoding, "city,size")
-    content = (f"{header}\n" + "".join(f"{city},1\n" for city in cities * 4)).encode(encoding)
-    with pytest.warns(UserWarning, match=f"read as {encoding}"):
-        table = read(content)
-    assert table.iloc[:3, 0].tolist() == cities
-    assert table.attrs["encoding"] == encoding
-
-
-def test_the_chosen_encoding_is_told(read):
-    with pytest.warns(UserWarning, match="read as cp1252, which gives 'Zoé'"):
-        assert read(CLEAN.encode("cp1252")).attrs["encoding"] == "cp1252"
-    assert read(CLEAN).attrs["encoding"] == "utf-8"
+def test_a_column_keeps_its_unit(read, cells, unit, numbers):
+    table = read("name,size\n" + "".join(f"x,{cell}\n" for cell in cells))
+    assert table["size"].tolist() == pytest.approx(numbers)
+    assert table.attrs["units"] == {"size": unit}
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -277,41 +283,7 @@ def test_a_first_name_is_no_file_signature(read, name, encoding):
     assert table.to_dict("list") == {name: [21, 25], "city": ["München", "Orléans"]}
 
 
-@pytest.mark.parametrize("word", ["Zoé", "café", "Niño", "Århus", "naïve", "m²", "Größe", "it’s"])
-def test_a_lone_accent_among_other_words_is_western(read, word):
-    names = [word, "Paris", "London", "Madrid"]
-    content = "name,price,size\n" + "".join(f"{name},120,0.5\n" for name in names)
-    with pytest.warns(UserWarning, match="read as cp1252"):
-        assert read(content.encode("cp1252"))["name"].tolist() == names
-
-
-@pytest.mark.parametrize(
-    ("size", "rent"),
-    [("size", "£{}"), ("size", "{} €"), ("size", "€{}"), ("size (m²)", "{}"), ("m²", "{} m²")],
-)
-def test_a_western_file_whose_only_signs_are_units(read, size, rent):
-    rows = "".join(f"{k} Ash Street,{rent.format(500 + k)},{20 + k}\n" for k in range(20))
-    with pytest.warns(UserWarning, match="read as cp1252"):
-        table = read(f"flat,rent,{size}\n{rows}".encode("cp1252"))
-    assert table.iloc[1].to_dict() == {"flat": "1 Ash Street", "rent": 501, size: 21}
-
-
-@pytest.mark.filterwarnings("ignore:The file is not Unicode")
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("price", ["5€", "£5"])
-def test_a_sign_among_nothing_but_ratings(read, price, encoding):
-    table = read(("n,a,b,c,d\n" + f"{price},1,2,3,4\n" * 50).encode(encoding))
-    assert (table["n"][0], table.attrs["encoding"]) == (5, encoding)
-
-
 def test_raw_cells_are_as_typed(read):
     content = "Title\n\nphone,version,mark\n+4915,1.10,n/a\n+4916,2.0,-99\n"
     table = read(content, raw=True, missing=-99)
     assert table.to_numpy().tolist() == [["+4915", "1.10", "n/a"], ["+4916", "2.0", "-99"]]
-
-
-def test_a_doubtful_guess_shows_the_cell_and_can_be_overruled(read):
-    content = "name,size\naño,0.5\n".encode("cp1252")
-    with pytest.warns(UserWarning, match="which gives 'a.+'.*encoding="):
-        read(content)
-    assert read(content, encoding="cp1252")["name"].tolist() == ["año"]

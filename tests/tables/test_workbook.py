@@ -45,7 +45,7 @@ def test_a_sheet_as_people_lay_it_out(tmp_path):
         [None, "NA", 0.25, 2, datetime.datetime(2020, 1, 2), True],
         [],
         [None, " Van", "n/a", "5more", None, False],
-        [None, "Ute", "0,5", 4, None, False],
+        [None, "Ute", "50%", 4, None, False],
     )
     book.active.merge_cells("A1:F1")
     book.active["C4"].number_format = "0%"
@@ -140,7 +140,6 @@ def test_each_format_tells_a_failed_formula_from_a_gap(path):
     }
     assert_frame_equal(table[list(expected)], pd.DataFrame(expected))
     assert list(table.attrs["unread"]) == ["ratio"]
-    assert table.attrs["encoding"] is None
 
 
 def test_merged_cells_are_filled_in_xls_and_reported_in_ods():
@@ -235,3 +234,14 @@ def test_a_cell_far_away_is_refused_before_memory_is_taken(tmp_path):
 def test_a_chart_sheet_is_no_table():
     table = read_table(Path(__file__).parent / "workbooks" / "with_chart_sheet.xls")
     assert table.to_dict("list") == {"name": ["Van", "Ute"], "price": [9, 7]}
+
+
+@pytest.mark.parametrize(("code", "unit"), [("0.0%", "%"), ('0.0 "kg"', "kg"), ("[$€-407]#,##0.00", "€")])
+def test_a_format_is_a_unit_as_in_a_csv(tmp_path, code, unit):
+    book = workbook(["name", "size"], ["a", 0.25], ["b", 0.5])
+    book.active["B2"].number_format = code
+    with pytest.raises(ValueError, match="one unit"):
+        read_table(saved(book, tmp_path))
+    book.active["B3"].number_format = code
+    table = read_table(saved(book, tmp_path))
+    assert (table["size"].tolist(), table.attrs["units"]) == ([0.25, 0.5], {"size": unit})

@@ -22,12 +22,8 @@ _USUAL_TOPS = (10, 3, 1)
 
 def resampled_unit(lessons: pd.DataFrame) -> str | None:
     """What is drawn whole: the "respondent", the "profile", the "group", or None for single rows."""
-    many = (
-        unit
-        for unit in ("respondent", "profile", "group")
-        if unit in lessons and lessons[unit].nunique() >= MIN_GROUPS
-    )
-    return next(many, None)
+    units = lessons.filter(["respondent", "profile", "group"])
+    return next((unit for unit in units if units[unit].nunique() >= MIN_GROUPS), None)
 
 
 def keeps_curves(recipe: Recipe) -> bool:
@@ -48,9 +44,7 @@ def importances(plan: Plan, formula: Formula, others: list[Fitted]) -> pd.DataFr
     """Each criterion's `importance` in the formula and its `influence` in the rows, with intervals."""
     X = plan.X(plan.lessons)
     table = pd.DataFrame({"importance": formula.importances})
-    table["low"], table["high"] = interval(
-        table["importance"], [other.importances for other in others], LEVEL
-    )
+    table["low"], table["high"] = interval(table["importance"], [each.importances for each in others], LEVEL)
     shares, *refitted = (influence(each, X, plan.lessons) for each in (formula, *others))
     table["influence_low"], table["influence_high"] = interval(shares, refitted, LEVEL)
     table["influence"] = shares
@@ -87,13 +81,10 @@ def _resample(lessons: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     sources = Sources(codes, codes, codes.max() + 1)
     while True:
         sample = lessons.loc[lessons.index.repeat(sources.repeats(sources.draw(rng)))]
-        if (
-            unit and "group" in lessons and lessons.groupby("group")[unit].nunique().max() == 1
-        ):  # each copy of a group is a group of its own
-            copy = sample.groupby(level=0).cumcount()
-            sample = sample.assign(
-                group=sample.groupby([sample["group"].to_numpy(), copy.to_numpy()]).ngroup()
-            )
+        if unit and "group" in lessons and lessons.groupby("group")[unit].nunique().max() == 1:
+            # Each copy of a group is a group of its own.
+            keys = [sample["group"].to_numpy(), sample.groupby(level=0).cumcount().to_numpy()]
+            sample = sample.assign(group=sample.groupby(keys).ngroup())
         sample = sample.reset_index(drop=True)
         if sample["target"].groupby(sample.get("group", np.zeros(len(sample)))).nunique().max() > 1:
             return sample

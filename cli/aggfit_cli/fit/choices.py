@@ -93,7 +93,7 @@ def calibrate(plan: Plan, held_out: HeldOut | None, folds: pd.Series) -> ChoiceC
     )
 
 
-def foresees_better(plan: Plan, first: HeldOut, second: HeldOut, folds: pd.Series) -> bool:
+def foresees_better(plan: Plan, first: HeldOut | None, second: HeldOut | None, folds: pd.Series) -> bool:
     """By the log-likelihood, which weighs how sure each was. False unless the lessons are choices."""
     one, other = (calibrate(plan, trial, folds) for trial in (first, second))
     return bool(one and other and one.log_likelihood > other.log_likelihood)
@@ -178,11 +178,8 @@ def _label(plan: Plan) -> str | None:
     if settings.layout == "questions":
         return str(plan.as_read.columns[1])
     marks = [choice.subject for choice in plan.choices if choice.decision == "only marks the alternatives"]
-    rows = (
-        plan.as_read.filter([*marks, *plan.table, plan.naming_column])
-        .loc[plan.lessons["row"]]
-        .set_axis(plan.lessons.index)
-    )
+    shown = plan.as_read.filter([*marks, *plan.table, plan.naming_column])
+    rows = shown.loc[plan.lessons["row"]].set_axis(plan.lessons.index)
     return label_column(rows, plan.lessons["group"])
 
 

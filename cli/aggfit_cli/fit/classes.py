@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from aggfit import ChoquetModel
 from aggfit.scaling import spelling
 from aggfit_cli.advice import Choice, Doubt, flag, some
 from aggfit_cli.formula import TIE_DECIMALS, Formula
@@ -13,13 +12,12 @@ _FEWEST_DIGITS = 3
 _ALL_DIGITS = 17
 
 
-def bands(plan: Plan, formula: Formula) -> pd.DataFrame:
+def bands(formula: Formula) -> pd.DataFrame:
     """Each class takes the scores `above` one cut-off, `up_to` the next. Not every one is `possible`."""
     assert formula.classes
     cut_offs = formula.classes.thresholds
-    low, high = _ends_of_the_score(plan, formula)
     above, up_to = np.r_[-np.inf, cut_offs], np.r_[cut_offs, np.inf]
-    possible = ((up_to - above).round(TIE_DECIMALS) > 0) & (up_to >= low) & (above < high)
+    possible = (up_to - above).round(TIE_DECIMALS) > 0
     labels = pd.Index(formula.classes.labels.tolist(), name="class")
     table = pd.DataFrame({"above": above, "up_to": up_to, "possible": possible}, labels)
     return table.replace([-np.inf, np.inf], np.nan)
@@ -27,7 +25,7 @@ def bands(plan: Plan, formula: Formula) -> pd.DataFrame:
 
 def cut_offs_in_words(plan: Plan, formula: Formula) -> str:
     """With as many digits as it takes to put each of the table's rows in its class by hand."""
-    possible = bands(plan, formula).query("possible")
+    possible = bands(formula).query("possible")
     lowest, *others = map(spelling, possible.index)
     exact = possible["above"].to_numpy()[1:]
     scores = formula.score(plan.table).dropna()
@@ -43,7 +41,7 @@ def never_predicted(plan: Plan, formula: Formula) -> list[Choice]:
     if not formula.classes:
         return []
     name = plan.target.name
-    possible = bands(plan, formula)["possible"]
+    possible = bands(formula)["possible"]
     predicted = set(formula.predict(plan.table)["class"])
     listed = (plan.target.words or ()) if name in plan.said.levels else ()
     rare = "Another class is always likelier. Merge it with a neighbour"
@@ -66,18 +64,3 @@ def never_predicted(plan: Plan, formula: Formula) -> list[Choice]:
         )
         if len(labels)
     ]
-
-
-def _ends_of_the_score(plan: Plan, formula: Formula) -> tuple[float, float]:
-    """Utilities lie in [0, 1], and a monotone formula is at its ends where they all are."""
-    model = formula.model
-    if not isinstance(model, ChoquetModel) or model.scaler is None or not plan.settings.monotone:
-        return -np.inf, np.inf
-    spans = [(0, 1)] * len(model.criteria)
-    if model.curves is not None:
-        spans = [(curve.values.min(), curve.values.max()) for curve in model.curves]
-    corners = np.array(spans, float).T
-    if model.missing == "stable":  # a gap takes the row's own score, which may lie outside its curve
-        corners[:] = [[corners.min()], [corners.max()]]
-    low, high = model.phi.columns(corners, model.signs) @ model.coefficients
-    return low, high

@@ -70,9 +70,8 @@ class Findings:
         labels = self.formula.classes.labels.tolist()
         actual = self.plan.target.labels(self.plan.lessons["target"])
         weight = self.plan.lessons.get("weight", pd.Series(1, actual.index))
-        counts = weight.groupby(
-            [actual.rename("actual"), self.held_out.predicted["class"].rename("predicted")]
-        ).sum()
+        predicted = self.held_out.predicted["class"].rename("predicted")
+        counts = weight.groupby([actual.rename("actual"), predicted]).sum()
         return counts.unstack(fill_value=0).reindex(index=labels, columns=labels, fill_value=0)
 
 
@@ -141,9 +140,7 @@ def _cautions(
     doubts: list[Choice] = []
     recheck = f"Check the directions, and the target's: {flag('lower_is_better', 'COLUMN')}"
     if formula.nothing_learned:
-        doubts.append(
-            Doubt("the fit", "no formula was found", f"Every row gets the same prediction. {recheck}")
-        )
+        doubts.append(Doubt("the fit", "no formula was found", f"All rows score the same. {recheck}"))
     elif held_out and held_out.in_order.mean > _NEARLY_A_COIN:
         doubts.append(Doubt("the fit", "little better than a coin", f"Do not rely on it. {recheck}"))
     elif held_out and not _beats_a_coin(held_out.in_order):

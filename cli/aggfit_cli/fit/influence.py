@@ -37,6 +37,9 @@ def influence(formula: Formula, X: pd.DataFrame, lessons: pd.DataFrame) -> pd.Se
     cells = utilities(formula.model, X[scored])
     present = ~np.isnan(cells)
     typical = group_means(np.nan_to_num(cells)) / np.where(present, group_means(present), np.nan)
+    # What one alternative alone has, such as the wait for a bus, can only be set against other questions'.
+    is_alone = (pd.DataFrame(present).groupby(groups).sum().max() == 1).to_numpy()
+    typical = np.where(is_alone & present, pd.DataFrame(cells).mean(), typical)
     parts = split(formula.model, cells, typical)
     spread = np.sqrt(np.average((parts - group_means(parts)) ** 2, axis=0, weights=weight))
     spread[(spread <= _ROUNDING * np.nanmax(np.abs(cells))) | (formula.line.scale == 0)] = 0
@@ -140,9 +143,8 @@ def _split_mean(mean: StableMean, rows: Floats, baselines: Floats) -> Floats:
     g = as_generator(mean.generator)
     unit = scores.max(axis=0) if power > 0 else scores.min(axis=0)  # so that no power overflows
     unit[unit == 0] = 1
-    parts = weighted_terms(g(first / unit[:, None]), weights) - weighted_terms(
-        g(second / unit[:, None]), weights
-    )
+    own, other = (weighted_terms(g(X / unit[:, None]), weights) for X in (first, second))
+    parts = own - other
     lead = scores[0] - scores[1]
     stretch = unit / (power or 1)  # the slope of g's inverse, for rows that tie
     np.divide(lead, parts.sum(axis=1), out=stretch, where=abs(lead) > _ROUNDING * unit)

@@ -66,17 +66,15 @@ class Tester:
     @cached_property
     def _plans(self) -> dict[bytes, Plan]:
         """For each fold, the plan that the other rows would have given."""
-        return {
-            rows.tobytes(): self.plan.learned_on(self.plan.lessons[~rows]) for rows in self.folds.held_out
-        }
+        lessons = self.plan.lessons
+        return {rows.tobytes(): self.plan.learned_on(lessons[~rows]) for rows in self.folds.held_out}
 
     def test(self, recipes: dict[str, Recipe], label: str) -> dict[str, HeldOut]:
         if new := [recipe for recipe in dict.fromkeys(recipes.values()) if recipe not in self._tested]:
             y = self.plan.lessons["target"].to_numpy(float)
             weight = weight_vector(row_weights(self.plan.lessons), len(y))
-            by_recipe = self.folds.predict(
-                partial(_predict, self._plans), new, partial(self.work.each, label)
-            )
+            each = partial(self.work.each, label)
+            by_recipe = self.folds.predict(partial(_predict, self._plans), new, each)
             for recipe, predicted in zip(new, by_recipe, strict=True):
                 by_value = recipe.family in ("mean", "regressor")
                 self._tested[recipe] = HeldOut.of(self.folds, predicted, y, weight, by_value)
@@ -118,18 +116,15 @@ def climb(plan: Plan, tester: Tester) -> Selection:
 
     supported = _simplest_supported(allowed, trials, comparison)
     # Pairs hardly test the weights' sizes, on which probabilities and trade-offs rest.
-    if supported == RUNGS[0] and foresees_better(
-        plan, trials[RUNGS[1]], trials[RUNGS[0]], tester.fold_numbers
-    ):
+    equal, weighted = map(trials.get, RUNGS[:2])
+    if supported == RUNGS[0] and foresees_better(plan, weighted, equal, tester.fold_numbers):
         supported = _simplest_supported(allowed[1:], trials, comparison)
     rung = settings.model or supported
     if rung != supported:
         reason = f"You said so, but held-out rows support another: {flag('model', supported)}"
         choices.append(Doubt("the model", rung, reason))
     else:
-        reason = (
-            "It is the simplest that held-out rows support." if trials else "The rows are too few to test."
-        )
+        reason = "It is the simplest that held-out rows support." if trials else "Too few rows to test."
         choices.append(Choice("the model", rung, f"{reason} {flag('model', 'NAME')} takes another."))
 
     recipe = recipes[rung]

@@ -90,9 +90,8 @@ def _fit_mean(plan: Plan, lessons: pd.DataFrame, backend: str) -> Fitted:
     sign = plan.target.sign
     mean.output = Line(sign * (line.intercept + line.scale * own.intercept), sign * line.scale * own.scale)
     _open_ends(mean, plan)
-    return Fitted(
-        mean, nothing_learned=regressor.report_.nothing_learned, converged=regressor.report_.converged
-    )
+    report = regressor.report_
+    return Fitted(mean, nothing_learned=report.nothing_learned, converged=report.converged)
 
 
 def _open_ends(model: ChoquetModel | StableMean, plan: Plan) -> None:
@@ -130,13 +129,12 @@ def _learn(
     weight = row_weights(lessons)
     if recipe.family == "ranker":
         return ChoquetRanker(**parameters).fit(X, y, lessons.get("group"), sample_weight=weight)
+    people = lessons.get("respondent")
     if recipe.family == "regressor":
-        return ChoquetRegressor(**parameters).fit(
-            X, y, groups=lessons.get("respondent"), sample_weight=weight
-        )
+        return ChoquetRegressor(**parameters).fit(X, y, groups=people, sample_weight=weight)
     labels = plan.target.labels(lessons["target"])
     classes = pd.Categorical(labels, labels[y.sort_values().index].unique(), ordered=True)
-    return ChoquetClassifier(**parameters).fit(X, classes, weight, groups=lessons.get("respondent"))
+    return ChoquetClassifier(**parameters).fit(X, classes, weight, groups=people)
 
 
 def _with_output(
@@ -202,14 +200,10 @@ def _scaler_of_a_mean(plan: Plan, lessons: pd.DataFrame) -> CriteriaScaler | Non
     """A mean has no curves, so unordered words take the order of their learned values."""
     if _needs_no_scaler(plan):
         return None
-    orders = {
-        name: values.sort_values().index.tolist() for name, values in _word_values(plan, lessons).items()
-    }
+    values = _word_values(plan, lessons)
+    orders = {name: values[name].sort_values().index.tolist() for name in values}
     criteria = [
-        replace(criterion, direction="higher", words=orders[criterion.name])
-        if criterion.name in orders
-        else criterion
-        for criterion in plan.criteria
+        replace(c, direction="higher", words=orders[c.name]) if c.name in orders else c for c in plan.criteria
     ]
     return scaler_for(criteria, curves=False)
 

@@ -110,9 +110,8 @@ def _groups(plan: Plan) -> pd.Series:
     name = plan.settings.group
     if not name:
         return pd.Series("", plan.table.index)
-    return (f" · {name} " + _shortened(_texts(plan.as_read[name].dropna()), _LONGEST_GROUP)).reindex(
-        plan.table.index, fill_value=""
-    )
+    texts = f" · {name} " + _shortened(_texts(plan.as_read[name].dropna()), _LONGEST_GROUP)
+    return texts.reindex(plan.table.index, fill_value="")
 
 
 def _shortened(texts: pd.Series, length: int) -> pd.Series:

@@ -61,9 +61,8 @@ def write_outputs(findings: Findings, folder: Path, *, tell: Callable[[str], Non
         "importances.tex": latex_table(importances),
         "summary.json": json.dumps(summary(findings), indent=1, ensure_ascii=False) + "\n",
     }
-    saved = Saved.of(
-        findings.formula, findings.plan, findings.calibration.label if findings.calibration else None
-    )
+    label = findings.calibration.label if findings.calibration else None
+    saved = Saved.of(findings.formula, findings.plan, label)
     with replacing_all(folder, FILES, tell) as new:
         for name, text in texts.items():
             write_text(new / name, text)
@@ -108,10 +107,8 @@ def ranking(findings: Findings) -> pd.DataFrame:
 
 def held_out(findings: Findings) -> pd.DataFrame:
     """The lessons, with their folds and what each tested model was judged by: a prediction, or a score."""
-    trials = findings.selection.trials | {
-        "chosen": findings.held_out,
-        "unconstrained": findings.unconstrained,
-    }
+    final = {"chosen": findings.held_out, "unconstrained": findings.unconstrained}
+    trials = findings.selection.trials | final
     predicted = {
         name: trial.predicted["score" if trial.errors.of_pairs else "prediction"]
         for name, trial in trials.items()
@@ -152,7 +149,7 @@ def summary(findings: Findings) -> dict[str, Any]:
         "settings": as_given(plan.settings),
         "model_is_whole": True,  # so no model of an earlier release may take its units from here
         "probabilities": findings.calibration and _calibration(findings.calibration),
-        "classes": findings.formula.classes and _records(bands(plan, findings.formula)),
+        "classes": findings.formula.classes and _records(bands(findings.formula)),
     }
 
 

@@ -67,9 +67,8 @@ def leaders(findings: Findings) -> pd.DataFrame:
     plan = findings.plan
     assert plan.settings.top
     predicted = findings.formula.predict(plan.table)["class" if findings.formula.classes else "prediction"]
-    table = findings.ranking.assign(name=plan.names, prediction=predicted, group=plan.groups).dropna(
-        subset="rank"
-    )
+    table = findings.ranking.assign(name=plan.names, prediction=predicted, group=plan.groups)
+    table = table.dropna(subset="rank")
     count = min(max(plan.settings.top + 2, _FEWEST_ROWS_SHOWN), _MOST_ROWS_SHOWN)
     if plan.groups is not None:
         table = table[table["rank"] <= plan.settings.top + 2]

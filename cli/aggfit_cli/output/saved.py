@@ -131,9 +131,8 @@ class Saved:
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{beside} is not as aggfit fit wrote it ({error}). Fit again.") from None
         saved = cls(Formula(model, line), settings, summary.get("ranges", {}))
-        if _are_of_one_fit(saved, path, summary) and not _predicted_otherwise(
-            saved, path.with_name("predictions.csv")
-        ):
+        predictions = path.with_name("predictions.csv")
+        if _are_of_one_fit(saved, path, summary) and not _predicted_otherwise(saved, predictions):
             return saved
         if isinstance(model, StableMean) or saved.formula.classes:
             raise ValueError(

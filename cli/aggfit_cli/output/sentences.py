@@ -167,7 +167,6 @@ def overview(findings: Findings) -> str:
         shares = f"{row['influence']:z6.1%} {row['importance']:z6.1%}"
         lines.append(f"  {name:<{width}} {shares}  {criterion.meaning} ({criterion.basis})")
 
-    told = [
-        choice for choice in plan.choices if not isinstance(choice, Doubt) and choice.subject not in criteria
-    ]
+    shown = [(criterion.name, criterion.meaning) for criterion in plan.criteria]
+    told = [c for c in plan.choices if not isinstance(c, Doubt) and (c.subject, c.decision) not in shown]
     return "\n".join([*lines, "", "Also chosen:", *(f"  - {choice}" for choice in told)])

@@ -33,9 +33,8 @@ def why_no_probability(formula: Formula, score: pd.Series, groups: pd.Series | N
 def why_not_scored(formula: Formula, table: pd.DataFrame) -> pd.Series:
     """A note for each row that lacks a value which the model needs."""
     lacking = formula.lacking(table)
-    notes = {
-        row: f"needs {', '.join(gaps.index[gaps])}" for row, gaps in lacking[lacking.any(axis=1)].iterrows()
-    }
+    lacking = lacking[lacking.any(axis=1)]
+    notes = {row: f"needs {', '.join(gaps.index[gaps])}" for row, gaps in lacking.iterrows()}
     return pd.Series(notes, dtype=object)
 
 

@@ -1,7 +1,7 @@
 """Read a table and decide what it means. Every mistake in the input is found here, before any long fit."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from aggfit.scaling import Effects, loss_of
 from aggfit_cli.advice import Choice, Doubt, Question, Reply, UnansweredError, flag, in_rows
 from aggfit_cli.plan import cells, roles
 from aggfit_cli.plan.constraints import read_constraints
-from aggfit_cli.plan.copies import profile_numbers
+from aggfit_cli.plan.copies import with_profiles
 from aggfit_cli.plan.criteria import (
     SETTING_OF,
     Criterion,
@@ -30,7 +30,6 @@ from aggfit_cli.plan.overlaps import with_overlaps
 from aggfit_cli.plan.questions import about_criteria, about_reading, about_roles
 from aggfit_cli.plan.readings import LinearTest, settled
 from aggfit_cli.plan.source import Source, read, with_cells_of, with_spellings_of
-from aggfit_cli.plan.target import Target
 from aggfit_cli.plan.weights import answers_per_row, row_weights
 from aggfit_cli.plan.words import respelled
 from aggfit_cli.settings import CommandSettings, Given, check
@@ -49,32 +48,16 @@ class Draft(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class Plan(LaidOut):
     source: Path
-    as_read: pd.DataFrame
-    """A row for each alternative that was on offer. All rows are numbered from 1."""
-    as_typed: pd.DataFrame
-    """Every row. The columns that are only carried along hold the file's own text."""
     table: pd.DataFrame
-    """Its criteria, with one spelling of each word, and NaN for a gap."""
-    groups: pd.Series | None
-    """Rows are ranked within these."""
-    lessons: pd.DataFrame
-    """What to learn from: a `row` of the table and its `target`, with any `group`, `respondent` and
-    `weight`. Where lessons repeat each other's criteria, they share a `profile`."""
-    target: Target
-    criteria: list[Criterion]
-    constraints: list[Statement]
-    said: CommandSettings
-    """As the user gave them."""
-    settings: CommandSettings
-    """The same, with every choice that was made here."""
-    choices: list[Choice]
-    naming_column: str | None
-    """The one column beside the criteria, the target and the group whose cells any result may show."""
-    units: dict[str, str]
-    """Those that the file's numbers came with, such as kg."""
+    """The criteria of the rows on offer, with one spelling of each word, and NaN for a gap."""
     draft: Draft
+    criteria: list[Criterion] = field(default_factory=list)
+    constraints: list[Statement] = field(default_factory=list)
+    choices: list[Choice] = field(default_factory=list)
+    naming_column: str | None = None
+    """The one column beside the criteria, the target and the group whose cells any result may show."""
 
     def learned_on(self, lessons: pd.DataFrame) -> "Plan":
         """With all that rows settle, from readings to directions, settled by these lessons alone."""
@@ -84,11 +67,12 @@ class Plan:
         for criterion in criteria:
             if criterion.words:
                 table[criterion.name] = respelled(table[criterion.name], criterion.words)
+        as_numbers(table, criteria)  # names the row of any word that is not among its levels
         criteria, on_one_scale = with_shared_scale(criteria, settings)
         effects = replace(self, table=table, criteria=criteria).effects(lessons)
         criteria, directions = with_directions(criteria, effects, settings)
         choices += [*directions, *on_one_scale]
-        criteria, choices = with_overlaps(criteria, choices, effects, lessons.get("group"), settings)
+        criteria, choices = with_overlaps(criteria, choices, effects, lessons.get("group"), settings.use)
         settings = replace(self.settings, gap_codes=settings.gap_codes)
         return replace(self, table=table, criteria=criteria, settings=settings, choices=choices)
 
@@ -144,94 +128,69 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
 
 def _plan_of(source: Source, given: Given, flags: Given, choices: list[Choice]) -> Plan:
     laid_out = (from_pairs if (given | flags).get("pairs") else from_target)(source, given, flags, choices)
-    as_read, typed, offered, lessons, target, said, settings, reserved, groups, *_ = laid_out
-    for name in reserved:
+    target, settings = laid_out.target, laid_out.settings
+    for name in laid_out.reserved:
         if name != target.name and roles.is_described(name, settings):
             reason = "It has another role, so what you said of it as a criterion has no effect."
             choices.append(Doubt(name, "no criterion", reason))
     columns, left_out = _columns(laid_out)
     table = columns.drop(columns=list(left_out))
-    choices += about_roles(
-        columns.drop(columns=list(settings.ignore), errors="ignore"), table, lessons, target, settings
-    )
+    choices += about_roles(columns, table, laid_out)
     choices += about_reading(source, [*table, target.name], settings)
     maybe = {name: out.why for name, out in left_out.items() if out.may_count}
     if table.shape[1] + len(maybe) < 2 or table.empty:
         choices += [out.why for out in left_out.values() if isinstance(out.why, Question)]
-        raise _too_few_criteria(table, [out.why for out in left_out.values()])
+        raise _too_few_criteria(table, left_out)
 
-    lessons = usable(lessons, table, target, choices)
-    if not (settings.respondent or settings.pairs) and (
-        unit := _unit_of_rows(columns, left_out, lessons, target, settings)
-    ):
+    lessons = usable(laid_out.lessons, table, target, choices)
+    if unit := _unit_of_rows(columns, left_out, lessons, laid_out):
         left_out[unit.subject] = roles.LeftOut(unit, names_rows=True)
         maybe.pop(unit.subject, None)
         table = table.drop(columns=unit.subject, errors="ignore")
         settings = replace(settings, respondent=unit.subject)
-        labels = respelled(columns[unit.subject])[lessons["row"]].set_axis(lessons.index)
+        labels = lessons["row"].map(respelled(columns[unit.subject]))
         lessons = lessons.assign(respondent=labels.fillna("row " + lessons["row"].astype(str)))
     choices += [out.why for name, out in left_out.items() if name not in maybe]
-    lessons = _with_profiles(lessons, table, target, choices)
-    candidates = [name for name in columns if name in table or name in maybe]
-    plan = Plan(
-        source=source.path,
-        as_read=as_read.loc[offered],
-        as_typed=typed,
-        table=table,
-        groups=groups,
-        lessons=lessons,
-        target=target,
-        criteria=[],
-        constraints=[],
-        said=said,
-        settings=settings,
-        choices=[],
-        naming_column=None,
-        units=laid_out.units,
-        draft=Draft(as_read.loc[offered, candidates], maybe, settings),
-    ).learned_on(lessons)
-    table = plan.table
-    if table.shape[1] < 2:
-        raise _too_few_criteria(table, [out.why for out in left_out.values()])
+    lessons = with_profiles(lessons, table, target.kind == "classes", choices)
+    draft = Draft(laid_out.as_read[[name for name in columns if name in (*table, *maybe)]], maybe, settings)
+    so_far = replace(laid_out, lessons=lessons, settings=settings)
+    plan = Plan(**vars(so_far), source=source.path, table=table, draft=draft).learned_on(lessons)
+    if plan.table.shape[1] < 2:
+        raise _too_few_criteria(plan.table, left_out)
+    naming = [name for name, out in left_out.items() if out.names_rows and name not in plan.table]
+    return _finished(plan, source, [name for name in columns if name in naming], choices)
 
-    # Only the first such column, since a later one may hold phones or addresses.
-    naming = [
-        name for name in columns if name in left_out and left_out[name].names_rows and name not in table
-    ]
-    naming = reserved if settings.pairs else naming
-    if naming and naming[0] not in settings.ignore and settings.layout != "questions":
-        plan = replace(plan, naming_column=naming[0])
-        choices.append(
-            Choice(naming[0], "names the rows in every result", f"If not: {flag('ignore', naming[0])}")
-        )
-    ordered = as_numbers(plan.X(lessons), plan.criteria)
-    if settings.unit and settings.unit not in ordered:
+
+def _finished(plan: Plan, source: Source, naming: list[str], choices: list[Choice]) -> Plan:
+    settings = plan.settings
+    # Only the first naming column, since a later one may hold phones or addresses.
+    first = next(iter(plan.reserved if settings.pairs else naming), None)
+    if first and first not in settings.ignore and settings.layout != "questions":
+        plan = replace(plan, naming_column=first)
+        choices.append(Choice(first, "names the rows in every result", f"If not: {flag('ignore', first)}"))
+    if settings.unit and settings.unit not in as_numbers(plan.table, plan.criteria):
         reason = f"It is no criterion with an order. Name one: {flag('unit', 'COLUMN')}"
         choices.append(Doubt(settings.unit, "not the unit of trade-offs", reason))
-        plan = replace(plan, settings=replace(plan.settings, unit=""))
-    as_numbers(table, plan.criteria)  # names any word that is not among its levels
+        plan = replace(plan, settings=replace(settings, unit=""))
     asked = {choice.subject for choice in choices if isinstance(choice, Question)}
-    choices += about_criteria(
-        plan.X(lessons).drop(columns=list(asked), errors="ignore"), plan.criteria, lessons, settings
-    )
-    choices += [
-        remark for remark in source.remarks if remark.subject in (source.path.name, target.name, *table)
-    ]
+    unasked = [criterion for criterion in plan.criteria if criterion.name not in asked]
+    choices += about_criteria(plan.X(plan.lessons), unasked, plan.lessons, plan.said)
+    used = [*plan.table, plan.target.name]
+    choices += [remark for remark in source.remarks if remark.subject in (source.path.name, *used)]
     choices += [*_cautions(plan), *plan.choices]
-    codes = plan.settings.gap_codes
     return replace(
         plan,
-        as_typed=with_cells_of(as_read, [*table, target.name], typed),
-        constraints=read_constraints(settings, list(table)),
-        settings=_with_choices(plan, reserved),
-        choices=[cells.keeping_codes(choice, codes.get(choice.subject, ())) for choice in choices],
+        as_typed=with_cells_of(plan.alternatives, used, plan.as_typed),
+        constraints=read_constraints(settings, list(plan.table)),
+        settings=_with_choices(plan),
+        choices=[cells.keeping_codes(each, settings.gap_codes.get(each.subject, ())) for each in choices],
     )
 
 
 def _columns(laid_out: LaidOut) -> tuple[pd.DataFrame, dict[str, roles.LeftOut]]:
     """Those with no other role, less their likely codes, and why some of them are no criteria."""
     settings = laid_out.settings
-    columns = laid_out.alternatives.loc[laid_out.offered].drop(columns=laid_out.reserved)
+    columns = laid_out.as_read.drop(columns=laid_out.reserved)
     if (count := len(columns.columns.difference(settings.ignore))) > MAX_COLUMNS:
         raise ValueError(
             f"The table has {count:,} columns, and a fit takes at most {MAX_COLUMNS}. Save only those that "
@@ -239,11 +198,8 @@ def _columns(laid_out: LaidOut) -> tuple[pd.DataFrame, dict[str, roles.LeftOut]]
         )
     # A code for a gap must not hide that the other values are years, or all the same.
     for name in columns.columns.difference(settings.ignore):
-        likely = (
-            []
-            if name in (*settings.use, *settings.levels, *settings.unordered)
-            else cells.likely_codes(columns[name])
-        )
+        is_as_it_is = name in (*settings.use, *settings.levels, *settings.unordered)
+        likely = [] if is_as_it_is else cells.likely_codes(columns[name])
         columns[name] = cells.without(columns[name], settings.gap_codes.get(name, likely))
     left_out = {}
     is_named = False
@@ -251,9 +207,7 @@ def _columns(laid_out: LaidOut) -> tuple[pd.DataFrame, dict[str, roles.LeftOut]]
         is_ignored = name in settings.ignore
         out = None if is_ignored and is_named else roles.left_out(name, columns, laid_out.lessons, settings)
         if is_ignored:
-            out = roles.LeftOut(
-                Choice(name, "left out", "You said to ignore it."), bool(out and out.names_rows)
-            )
+            out = roles.leaving(name, "You said to ignore it.", names_rows=bool(out and out.names_rows))
         elif name in laid_out.unread and not (out and "a rank by" in out.why.reason):
             replies = (Reply("it is not needed", "ignore", name),)
             out = roles.LeftOut(Question(name, "How is it to be read?", laid_out.unread[name], replies))
@@ -264,67 +218,36 @@ def _columns(laid_out: LaidOut) -> tuple[pd.DataFrame, dict[str, roles.LeftOut]]
 
 
 def _unit_of_rows(
-    columns: pd.DataFrame,
-    left_out: dict[str, roles.LeftOut],
-    lessons: pd.DataFrame,
-    target: Target,
-    settings: CommandSettings,
+    columns: pd.DataFrame, left_out: dict[str, roles.LeftOut], lessons: pd.DataFrame, laid_out: LaidOut
 ) -> Choice | None:
     """A repeated label that says whose rows these are. Error can't tell, since such a label wins too."""
+    settings = laid_out.settings
     table = columns.drop(columns=list(left_out))
     rows = columns.loc[lessons["row"]].set_axis(lessons.index)
-    numbers = rows[list(table)].select_dtypes("number")
     units = lessons.get("group", lessons["row"])
-    for name, labels in rows.items():
+    for name in [] if settings.respondent or settings.pairs else rows:
         out = left_out.get(name)
-        is_label = out.names_rows if out else not is_numeric_dtype(labels)
+        is_label = out.names_rows if out else not is_numeric_dtype(rows[name])
         if not is_label or name in settings.ignore or roles.is_described(name, settings):
             continue
-        labels = respelled(labels)
-        if (
-            not N_FOLDS <= labels.nunique() <= units.nunique() / 2
-            or labels.groupby(units).nunique().max() > 1
-        ):
+        labels = respelled(rows[name])
+        repeats = N_FOLDS <= labels.nunique() <= units.nunique() / 2
+        if not repeats or labels.groupby(units).nunique().max() > 1:
             continue
-        together = f"Rows that share it are held out and resampled together. If not: {flag('ignore', name)}"
-        if roles.is_a_unit(labels, numbers):
-            return Choice(
-                name, "says whose rows these are, since the criteria barely vary within it", together
-            )
-        wins = (
-            out
-            and out.may_count
-            and LinearTest(lessons, target).prefers(table, name, respelled(columns[name]))
-        )
-        if wins and roles.is_named_like_a_person(name):
-            replies = (
-                Reply("it says who judged", "respondent", name),
-                Reply("it is a criterion", "unordered", name),
-            )
-            return Question(name, "It looks like a person's label, yet the target goes with it.", "", replies)
-        if out and not wins:
-            return Choice(name, "says whose rows these are", together)
+        test = LinearTest(lessons, laid_out.target)
+        is_a_unit = roles.is_a_unit(labels, rows[list(table)].select_dtypes("number"))
+        if is_a_unit or (out and not (out.may_count and test.prefers(table, name, respelled(columns[name])))):
+            reason = f"Rows that share it are held out and resampled together. If not: {flag('ignore', name)}"
+            return Choice(name, "says whose rows these are", reason)
+        if out and roles.is_named_like_a_person(name):
+            replies = Reply("it is", "respondent", name), Reply("it is a criterion", "unordered", name)
+            return Question(name, "Is it who judged?", "The target clearly goes with it.", replies)
     return None
 
 
-def _too_few_criteria(table: pd.DataFrame, whys: list[Choice]) -> ValueError:
-    reasons = " ".join(f"{why}".rstrip(".") + "." for why in whys if not isinstance(why, Question))
-    return ValueError(f"A model needs two criteria or more, but there are only {list(table)}. {reasons}")
-
-
-def _with_profiles(
-    lessons: pd.DataFrame, table: pd.DataFrame, target: Target, choices: list[Choice]
-) -> pd.DataFrame:
-    if "respondent" in lessons and lessons["respondent"].nunique() >= N_FOLDS:
-        return lessons  # it is people who are held out
-    profiles = profile_numbers(
-        table.loc[lessons["row"]].set_axis(lessons.index), lessons, target.kind == "classes"
-    )
-    if profiles is None:
-        return lessons
-    reason = "One copy is no test of a model that has seen another."
-    choices.append(Choice("rows with the same criteria", "held out and resampled together", reason))
-    return lessons.assign(profile=profiles)
+def _too_few_criteria(table: pd.DataFrame, left_out: dict[str, roles.LeftOut]) -> ValueError:
+    whys = [f"{out.why}".rstrip(".") + "." for out in left_out.values() if not isinstance(out.why, Question)]
+    return ValueError(f"A model needs two criteria or more, but has only {list(table)}. {' '.join(whys)}")
 
 
 def _cautions(plan: Plan) -> list[Choice]:
@@ -332,9 +255,7 @@ def _cautions(plan: Plan) -> list[Choice]:
     doubts: list[Choice] = []
     for name, empty in X.isna().mean().items():
         if empty > _MOSTLY_EMPTY and name not in plan.settings.use:
-            reason = (
-                f"Its importance rests on {X[name].count():,} rows. To do without: {flag('ignore', name)}"
-            )
+            reason = f"Its importance rests on {X[name].count():,} rows. Or: {flag('ignore', name)}"
             doubts.append(Doubt(name, f"empty in {empty:.0%} of rows", reason))
     for criterion in plan.criteria:
         column = X[criterion.name].dropna()
@@ -345,7 +266,7 @@ def _cautions(plan: Plan) -> list[Choice]:
     return doubts
 
 
-def _with_choices(plan: Plan, reserved: list[str]) -> CommandSettings:
+def _with_choices(plan: Plan) -> CommandSettings:
     """The settings that would give this plan with nothing left to guess."""
     target = plan.target
     chosen: Given = asdict(plan.settings) | {key: [] for key in SETTING_OF.values()} | {"levels": {}}
@@ -365,11 +286,8 @@ def _with_choices(plan: Plan, reserved: list[str]) -> CommandSettings:
     elif chosen["layout"] == "alternatives" and not chosen["pairs"]:
         chosen["lower_is_better" if target.sign < 0 else "higher_is_better"].append(target.name)
     chosen["kind"] = target.kind
-    chosen["ignore"] = [
-        name
-        for name in plan.as_read
-        if name not in (*plan.table, *reserved, plan.naming_column, chosen["respondent"])
-    ]
+    needed = (*plan.table, *plan.reserved, plan.naming_column, chosen["respondent"])
+    chosen["ignore"] = [name for name in plan.alternatives if name not in needed]
     chosen["use"] = [name for name in chosen["use"] if name not in chosen["ignore"]]
     chosen["same_scale"] = [criterion.name for criterion in plan.criteria if criterion.shared]
     return CommandSettings(**chosen)

@@ -104,7 +104,7 @@ def likely_codes(column: pd.Series, *, is_target: bool = False) -> list:
 
 def keeping_codes(choice: Choice, codes: Sequence[object]) -> Choice:
     """Using a column ends the search for its codes. So that advice names those that were found."""
-    if not codes or " is read as " in choice.decision:
+    if not codes or " is read as a gap" in choice.decision:
         return choice
     to_use = flag("use", choice.subject)
     both = f"{flag('gap_codes', *codes, column=choice.subject)} {to_use}"

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from aggfit.evaluation import N_FOLDS, has_many_groups
+from aggfit_cli.advice import Choice
 
 _SMALL_DESIGN = 30
 """With fewer different profiles than this, a model may need all of them to learn from."""
@@ -12,11 +13,16 @@ _BY_CHANCE = 0.85
 """Rows are equal by chance if they have this share of the profiles that shuffled columns would have."""
 
 
-def profile_numbers(X: pd.DataFrame, lessons: pd.DataFrame, has_classes: bool) -> pd.Series | None:
-    """For each lesson, a number that it shares with those that have the same criteria. None if none do.
+def with_profiles(
+    lessons: pd.DataFrame, table: pd.DataFrame, has_classes: bool, choices: list[Choice]
+) -> pd.DataFrame:
+    """Lessons with the same criteria get the same `profile`, unless there are none.
 
     Many groups are held out whole, so there it is whole groups that repeat each other.
     """
+    if "respondent" in lessons and lessons["respondent"].nunique() >= N_FOLDS:
+        return lessons  # it is people who are held out
+    X = table.loc[lessons["row"]].set_axis(lessons.index)
     groups = lessons.get("group", pd.Series(0, lessons.index))
     profile = X.groupby(list(X), dropna=False, sort=False).ngroup()
     answer = pd.Series(list(zip(profile, lessons["target"], strict=True)), lessons.index)
@@ -27,7 +33,7 @@ def profile_numbers(X: pd.DataFrame, lessons: pd.DataFrame, has_classes: bool) -
         count = len(lessons)
         rng = np.random.default_rng(0)
         if profile.nunique() >= _BY_CHANCE * len(X.apply(rng.permutation).drop_duplicates()):
-            return None
+            return lessons
         # A class with few profiles would be held out whole, and no model could predict it.
         is_rare = has_classes & (profile.groupby(lessons["target"]).transform("nunique") < N_FOLDS)
         profile = profile.mask(is_rare, -1 - profile.index)
@@ -36,8 +42,10 @@ def profile_numbers(X: pd.DataFrame, lessons: pd.DataFrame, has_classes: bool) -
     # Where a few profiles get differing answers again and again, each answer is a new one.
     is_small_design = profiles < _SMALL_DESIGN and answer.nunique() >= _ANSWERS_PER_PROFILE * profiles
     if profiles == count or is_small_design or profiles < N_FOLDS:
-        return None
-    return pd.Series(pd.factorize(profile)[0] + 1, lessons.index)
+        return lessons
+    reason = "One copy is no test of a model that has seen another."
+    choices.append(Choice("rows with the same criteria", "held out and resampled together", reason))
+    return lessons.assign(profile=pd.factorize(profile)[0] + 1)
 
 
 def _as_set(members: pd.Series) -> tuple:

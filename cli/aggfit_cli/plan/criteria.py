@@ -10,7 +10,7 @@ from pandas.api.types import is_numeric_dtype
 from aggfit import CriteriaScaler
 from aggfit.scaling import CLEAR, MORE_THAN_A_HINT, Effects, sharing, spelling
 from aggfit_cli.advice import Choice, Doubt, flag, some
-from aggfit_cli.plan.target import is_named_like_a_rank, places
+from aggfit_cli.plan.target import places
 from aggfit_cli.plan.words import known_order, respelled
 from aggfit_cli.settings import CommandSettings
 
@@ -80,9 +80,8 @@ def as_described(column: pd.Series, learned: pd.Series, settings: CommandSetting
             f"Column {name!r} holds words whose order is not known. Instead of a direction, list them, "
             f"worst first, as in {flag('levels', *words[:20], column=name)}"
         )
-    return replace(
-        criterion, direction="unordered", basis="given" if stated else "learned", words=sorted(words)
-    )
+    basis = "given" if stated else "learned"
+    return replace(criterion, direction="unordered", basis=basis, words=sorted(words))
 
 
 def stated_ends(name: str, settings: CommandSettings) -> tuple[float, float] | None:
@@ -166,9 +165,6 @@ def scaler_for(criteria: list[Criterion], *, curves: bool) -> CriteriaScaler:
 def _learned_direction(criterion: Criterion) -> Choice:
     name = criterion.name
     turned = flag("higher_is_better" if criterion.direction == "lower" else "lower_is_better", name)
-    if criterion.basis == "clear" and criterion.direction == "higher" and is_named_like_a_rank(name):
-        reason = f"That is odd for a rank. Check which end of the target is best. Or: {turned}"
-        return Doubt(name, criterion.meaning, reason)
     if criterion.basis == "clear":
         return Choice(name, criterion.meaning, f"That is clear with the others held. If not: {turned}")
     kept = flag(SETTING_OF[criterion.direction], name)
@@ -180,7 +176,7 @@ def _described_direction(criterion: Criterion, slope: float, settings: CommandSe
     name = criterion.name
     if criterion.basis == "learned":
         levels = flag("levels", "worst", "...", "best", column=name)
-        return Choice(name, "no order, so each word's value is learned", f"If they have one: {levels}")
+        return Choice(name, criterion.meaning, f"Each word's value is learned. If they have one: {levels}")
     against = {"higher": -slope, "lower": slope}.get(criterion.direction, 0)
     if against < CLEAR:
         return Choice(name, criterion.meaning, "You said so.")

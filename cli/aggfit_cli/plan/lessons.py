@@ -1,8 +1,7 @@
 """What there is to learn from: the rows that have a target, or the winners and losers of a second file."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -21,23 +20,34 @@ from aggfit_cli.settings import CommandSettings, Given
 MIN_ROWS = 10
 
 
-class LaidOut(NamedTuple):
-    """A file as the `Plan` has it, whichever layout it came in."""
+@dataclass(frozen=True)
+class LaidOut:
+    """A file with a row for each alternative, whichever layout it came in. Rows are numbered from 1."""
 
     alternatives: pd.DataFrame
     as_typed: pd.DataFrame
+    """The same rows. The columns that are only carried along hold the file's own text."""
     offered: pd.Index
     lessons: pd.DataFrame
+    """What to learn from: a `row` of the table and its `target`, with any `group`, `respondent` and
+    `weight`. Where lessons repeat each other's criteria, they share a `profile`."""
     target: Target
     said: CommandSettings
     """As the user gave them."""
     settings: CommandSettings
+    """The same, with every choice that has been made."""
     reserved: list[str]
     """The columns that have another role than that of a criterion."""
-    groups: pd.Series | None
     unread: dict[str, str]
     """Why each of these columns could only be kept as text."""
     units: dict[str, str]
+    """Those that the file's numbers came with, such as kg."""
+    groups: pd.Series | None = None
+    """Rows are ranked within these."""
+
+    @property
+    def as_read(self) -> pd.DataFrame:
+        return self.alternatives.loc[self.offered]
 
 
 def from_target(source: Source, given: Given, flags: Given, choices: list[Choice]) -> LaidOut:
@@ -53,8 +63,8 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
     questions = found[0] if found else None
     typed = questions.unfolded(source.as_typed, offered_in=table) if questions else source.as_typed
     table = questions.unfolded(table) if questions else table
-    stated_settings = settings_for(list(table), given, flags)
-    settings = replace(stated_settings, layout="questions" if questions else "alternatives")
+    own = settings_for(list(table), given, flags)
+    settings = replace(own, layout="questions" if questions else "alternatives")
     roles = [name, settings.group, settings.respondent, settings.weight, settings.available]
     reserved = [column for column in dict.fromkeys(roles) if column]
     unread = _unread(source, settings, questions)
@@ -93,13 +103,10 @@ def from_target(source: Source, given: Given, flags: Given, choices: list[Choice
     if settings.weight:
         lessons["weight"] = read_weights(table.loc[offered, settings.weight])
     if count := lessons["target"].isna().sum():
-        choices.append(
-            Choice(f"{count:,} of the rows", "predicted, but not learned from", "They lack a target.")
-        )
+        reason = "They lack a target."
+        choices.append(Choice(f"{count:,} of the rows", "predicted, but not learned from", reason))
     lessons = lessons.dropna(subset="target")
-    return LaidOut(
-        table, typed, offered, lessons, target, stated_settings, settings, reserved, groups, unread, units
-    )
+    return LaidOut(table, typed, offered, lessons, target, own, settings, reserved, unread, units, groups)
 
 
 def from_pairs(source: Source, given: Given, flags: Given, choices: list[Choice]) -> LaidOut:
@@ -116,19 +123,8 @@ def from_pairs(source: Source, given: Given, flags: Given, choices: list[Choice]
     settings = replace(settings, pairs=str(pairs), winner=target.name, **of_the_pairs)
     unread = _unread(source, settings, None)
     choices.append(Choice(key, f"names the winners and losers of {pairs.name}", "It holds them all."))
-    return LaidOut(
-        table,
-        source.as_typed,
-        table.index,
-        lessons,
-        target,
-        settings,
-        settings,
-        [key],
-        None,
-        unread,
-        source.units,
-    )
+    typed, units = source.as_typed, source.units
+    return LaidOut(table, typed, table.index, lessons, target, settings, settings, [key], unread, units)
 
 
 def _of_the_table(given: Given, target: Target) -> Given:

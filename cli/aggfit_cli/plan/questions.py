@@ -5,10 +5,10 @@ import pandas as pd
 from aggfit_cli.advice import Question, Reply, in_rows
 from aggfit_cli.plan import cells
 from aggfit_cli.plan.criteria import Criterion, as_numbers
+from aggfit_cli.plan.lessons import LaidOut
 from aggfit_cli.plan.offers import looks_like_offers
 from aggfit_cli.plan.roles import is_described, second_outcome
 from aggfit_cli.plan.source import Source
-from aggfit_cli.plan.target import Target
 from aggfit_cli.plan.weights import looks_like_weights
 from aggfit_cli.plan.words import odd_one_out
 from aggfit_cli.settings import CommandSettings
@@ -28,16 +28,11 @@ def about_reading(source: Source, needed: list[str], settings: CommandSettings) 
     ]
 
 
-def about_roles(
-    columns: pd.DataFrame,
-    criteria: pd.DataFrame,
-    lessons: pd.DataFrame,
-    target: Target,
-    settings: CommandSettings,
-) -> list[Question]:
+def about_roles(columns: pd.DataFrame, criteria: pd.DataFrame, laid_out: LaidOut) -> list[Question]:
     """The columns that may be weights, or say what was on offer."""
-    rows = columns.loc[lessons["row"]].set_axis(lessons.index)
-    y = target.sign * lessons["target"]
+    lessons, settings = laid_out.lessons, laid_out.settings
+    rows = columns.loc[lessons["row"], ~columns.columns.isin(settings.ignore)].set_axis(lessons.index)
+    y = laid_out.target.sign * lessons["target"]
     questions = []
     for name in [] if settings.pairs else [name for name in rows if not is_described(name, settings)]:
         others = rows[criteria.columns.drop(name, errors="ignore")]
@@ -47,11 +42,8 @@ def about_roles(
             role, meaning = "weight", "how much each row counts"
         else:
             continue
-        replies = (
-            Reply("it does", role, name),
-            Reply("it is a criterion", "use", name),
-            Reply("neither", "ignore", name),
-        )
+        answers = {role: "it does", "use": "it is a criterion", "ignore": "neither"}
+        replies = tuple(Reply(answer, key, name) for key, answer in answers.items())
         questions.append(Question(name, f"Does it say {meaning}?", "", replies))
     return questions
 
@@ -60,7 +52,6 @@ def about_criteria(
     X: pd.DataFrame, criteria: list[Criterion], lessons: pd.DataFrame, settings: CommandSettings
 ) -> list[Question]:
     """Second outcomes, and slips that cost a column its order."""
-    criteria = [criterion for criterion in criteria if criterion.name in X]
     questions = []
     numbers = as_numbers(X, criteria)
     while numbers.shape[1] > 2 and (name := second_outcome(numbers, lessons["target"])):
@@ -73,10 +64,7 @@ def about_criteria(
         word = odd_one_out(X[name].dropna())
         if word and (X[name] == word).mean() < _RARE and not is_described(name, settings):
             where = f"{word!r}, in {in_rows(lessons['row'][X[name] == word])}"
-            replies = (
-                Reply("it is a gap", "gap_codes", word, column=name),
-                Reply("they have no order", "unordered", name),
-            )
+            replies = Reply("a gap", "gap_codes", word, column=name), Reply("a word", "unordered", name)
             reason = "The other words make a scale. If it is a slip, correct it."
             questions.append(Question(name, f"What is {where}?", reason, replies))
     return questions

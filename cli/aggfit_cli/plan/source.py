@@ -63,9 +63,8 @@ class Source:
         """The table, in which these columns only name things. So 1.1 and 1.10 differ, and 8:00 stays."""
         table = self.table.copy()
         for name in filter(None, (find_column(name, table) for name in names)):
-            if (table[name].dtype.kind == "f" and (table[name] % 1 > 0).any()) or ":" in self.units.get(
-                name, ""
-            ):
+            has_decimals = table[name].dtype.kind == "f" and (table[name] % 1 > 0).any()
+            if has_decimals or ":" in self.units.get(name, ""):
                 table[name] = self.as_typed[name].where(table[name].notna())
         return table
 

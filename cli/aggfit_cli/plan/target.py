@@ -67,9 +67,8 @@ def read_target(
             choice = _which_end(name, words[0], words[-1])
         return Target(name, kind, 1, words, stated), places(column, words), choice
 
-    holds_ranks = _holds_ranks(present, groups) or (
-        present.nunique() > 2 and _holds_ranks(present + 1, groups)
-    )
+    counts_from_zero = present.nunique() > 2 and _holds_ranks(present + 1, groups)
+    holds_ranks = counts_from_zero or _holds_ranks(present, groups)
     is_rank = is_named_like_a_rank(name) or holds_ranks
     few_values = present.nunique() <= min(_MAX_CLASSES, len(present) / _ROWS_PER_CLASS)
     guess = "rank" if is_rank else "classes" if is_whole(present) and few_values else "score"

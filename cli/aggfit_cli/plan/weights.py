@@ -50,6 +50,7 @@ def looks_like_weights(column: pd.Series, others: pd.DataFrame, target: pd.Serie
         return False
     profiles = len(others.drop_duplicates())
     is_crossed = _FEWEST_PROFILES <= profiles <= len(others) / _CELLS_PER_PROFILE
+    is_crossed &= values.min() <= _SMALL_COUNT
     return is_crossed and target.nunique() < min(values.nunique(), profiles)
 
 

@@ -33,6 +33,10 @@ class SheetCriterion:
     spellings: Mapping[Any, str | None]
     """What else a cell may hold, and the word that this stands for. None is a gap."""
 
+    @property
+    def is_used(self) -> bool:
+        return self.gap != "unused"
+
     def word_utilities(self) -> Floats:
         """What each word is worth. Unordered words are followed by the value of any other word."""
         assert self.ends is not None  # only a scaler knows words

@@ -260,9 +260,8 @@ def _word_tables(book: Workbook, criteria: list[SheetCriterion]) -> dict[int, Sh
             fixed["word"].append("(any other word)")
             fixed["matched as"].append(None)
             fixed["place"].append(len(rows) + 1)
-        tables[place] = page.table(
-            criterion.name, note, {**fixed}, utility=criterion.word_utilities().tolist()
-        )
+        utilities = criterion.word_utilities().tolist()
+        tables[place] = page.table(criterion.name, note, {**fixed}, utility=utilities)
     return tables
 
 

@@ -107,9 +107,8 @@ class PredictSheet:
         if labels:
             label = scores.predicted_class(self.tables, score)
             results.append(ResultColumn("predicted_class", self.target, if_scored(label), "class"))
-            for name, chance in zip(
-                labels, scores.chances(self.work, self.tables, labels, score), strict=True
-            ):
+            chances = scores.chances(self.work, self.tables, labels, score)
+            for name, chance in zip(labels, chances, strict=True):
                 results.append(ResultColumn(f"chance of {name}", "", if_scored(chance), "chance"))
         results.append(
             ResultColumn(
@@ -127,9 +126,8 @@ class PredictSheet:
             put(sheet.cell(HEADER_ROW - 1, column), hint, "hint")
             put(sheet.cell(HEADER_ROW, column), header, "header")
             longest = max(len(text) for text in [*header.split(), *texts, ""])
-            sheet.column_dimensions[get_column_letter(column)].width = min(
-                max(longest + 3, _WIDTH), _MAX_WIDTH
-            )
+            width = min(max(longest + 3, _WIDTH), _MAX_WIDTH)
+            sheet.column_dimensions[get_column_letter(column)].width = width
         all_names = ", ".join(criterion.name for criterion in self.criteria)
         message_width = min(_SENTENCE_WIDTH + len(all_names), _MAX_MESSAGE_WIDTH)
         sheet.column_dimensions[get_column_letter(len(columns))].width = message_width

@@ -1,5 +1,6 @@
 """Formulas that read a row: what is wrong with it, and the utility of each value."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from aggfit import StableMean
@@ -58,7 +59,7 @@ class Reading:
         used = [
             f'({cell}<>"empty")'
             for cell, entry in zip(self._statuses, inputs, strict=True)
-            if entry.criterion.gap != "unused"
+            if entry.criterion.is_used
         ]
         self.has_values = work.add("has a value that counts", f"{'+'.join(used) or 1}>0")
         formulas = [self._utility(place) for place in range(len(inputs))]
@@ -69,7 +70,7 @@ class Reading:
 
     def message(self, score: str) -> str:
         """A formula for why the row has no score, or else for what to know about it."""
-        used = [entry for entry in self._inputs if entry.criterion.gap != "unused"] or self._inputs
+        used = [entry for entry in self._inputs if entry.criterion.is_used] or self._inputs
         no_values = f'"Needs a value that the model uses, such as "&{used[0].header}&"."'
         if_ready = f"IF(ISNUMBER({score}),{self._remarks},{no_values})"
         return f"TRIM(IF({self.ready},{if_ready},IF({self._in_use},{self._faults},{BLANK})))"
@@ -126,60 +127,35 @@ class Reading:
         return '"ok"'
 
     def _list_faults(self) -> str:
-        criteria = [entry.criterion for entry in self._inputs]
-        numbers = [not criterion.words for criterion in criteria]
         if isinstance(self._model, StableMean):
-            allowed = "Must be 0 or more"
-            limited = numbers
+            allowed, is_limited = "Must be 0 or more", lambda c: not c.words
         else:
-            allowed = "Must be from 0 to 1"
-            limited = [criterion.gap != "unused" for criterion in criteria]
+            allowed, is_limited = "Must be from 0 to 1", lambda c: c.is_used
         return self._joined(
             "faults",
-            self._sentence("Needs a value", "empty", [criterion.gap == "needed" for criterion in criteria]),
-            self._sentence("Needs a number, not text", "text", numbers),
-            self._sentence(
-                "Needs a word from its list",
-                "unknown",
-                [bool(criterion.words) and not criterion.unordered for criterion in criteria],
-            ),
-            self._sentence("Holds an error", "error", [True] * len(criteria)),
-            self._sentence(allowed, "outside", limited) if self._model.scaler is None else None,
+            self._sentence("Needs a value", "empty", lambda c: c.gap == "needed"),
+            self._sentence("Needs a number, not text", "text", lambda c: not c.words),
+            self._sentence("Needs a word from its list", "unknown", lambda c: c.words and not c.unordered),
+            self._sentence("Holds an error", "error", lambda c: True),
+            self._sentence(allowed, "outside", is_limited) if self._model.scaler is None else None,
         )
 
     def _list_remarks(self) -> str:
-        criteria = [entry.criterion for entry in self._inputs]
+        far = "Far out of the range that was learned from"
         return self._joined(
             "remarks",
-            self._sentence(
-                "Empty, so its average is used",
-                "empty",
-                [criterion.gap == "average" for criterion in criteria],
-            ),
-            self._sentence(
-                "Scored without", "empty", [criterion.gap == "left out" for criterion in criteria]
-            ),
-            self._sentence(
-                "New word, given a neutral value",
-                "unknown",
-                [criterion.unordered and criterion.gap != "unused" for criterion in criteria],
-            ),
-            self._sentence(
-                "Far out of the range that was learned from",
-                "far",
-                [
-                    bool(criterion.ends) and not criterion.words and criterion.gap != "unused"
-                    for criterion in criteria
-                ],
-            ),
+            self._sentence("Empty, so its average is used", "empty", lambda c: c.gap == "average"),
+            self._sentence("Scored without", "empty", lambda c: c.gap == "left out"),
+            self._sentence("New word, given a neutral value", "unknown", lambda c: c.unordered and c.is_used),
+            self._sentence(far, "far", lambda c: c.ends and not c.words and c.is_used),
         )
 
-    def _sentence(self, opening: str, status: str, among: list[bool]) -> str | None:
+    def _sentence(self, opening: str, status: str, among: Callable[[SheetCriterion], object]) -> str | None:
         """A formula for a sentence that names the criteria with this status. None if none can have it."""
         names = [
             f'IF({cell}="{status}",", "&{entry.header},"")'
-            for entry, cell, counts in zip(self._inputs, self._statuses, among, strict=True)
-            if counts
+            for entry, cell in zip(self._inputs, self._statuses, strict=True)
+            if among(entry.criterion)
         ]
         if not names:
             return None

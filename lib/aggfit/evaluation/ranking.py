@@ -130,7 +130,7 @@ def _spread_points(length: float, count: int, whole: bool, rng: np.random.Genera
     """With `whole` stretches, no pair of length 1 is drawn twice."""
     edges = np.linspace(0, length, count + 1)
     if whole:
-        return rng.integers(edges[:-1].astype(int), edges[1:].astype(int)) + 0.5
+        return rng.integers(edges[:-1].astype(int), edges[1:].astype(int)).astype(float) + 0.5
     return np.minimum(rng.uniform(edges[:-1], edges[1:]), np.nextafter(length, 0))
 
 

@@ -62,7 +62,7 @@ def fitted_line(X: Floats, y: Floats, weight: Floats, g: Generator) -> tuple[Lin
         counted = weight * usual / np.maximum(misses, usual)
         if np.abs(slopes - before).sum() < 1e-9 * slopes.sum():
             break
-    return Line(middle - centre @ slopes, slopes.sum()), float(np.average(misses, weights=weight))
+    return Line(float(middle - centre @ slopes), slopes.sum()), float(np.average(misses, weights=weight))
 
 
 def is_clearly_better(error: float, other: float, y: Floats, weight: Floats, n_criteria: int) -> bool:

@@ -40,6 +40,7 @@ from aggfit.core.progress import fit_each
 from aggfit.evaluation.bootstrap import Sources, interval
 from aggfit.evaluation.ranking import require_one_per_pair, share_in_order
 from aggfit.plots import plot_importances
+from aggfit.scaling import quiet_about_range
 from aggfit.scaling.scaler import record_criteria
 
 if TYPE_CHECKING:
@@ -453,7 +454,8 @@ class ChoquetEnsemble(BaseEstimator):
             self.order_ = self._classes.labels
             self.thresholds_ = self._classes.thresholds
         self._calibrate(training.comparisons(U, seed), draws)
-        seen = self.model_._fill(training.X, pd.DataFrame(training.X), "X")
+        with quiet_about_range():  # read as later rows are, so that equal rows are equal to the last bit
+            seen = self.model_._filled(training.table)
         self._answered = Answered(seen, training.ranking.group, training.ranking.level)
         record_criteria(self, training.criteria)
 
