@@ -137,3 +137,14 @@ def test_no_cell_of_a_left_out_column_is_shared(table, fitted, ignored):
     shared = "".join(texts.values()) + run.told
     assert [mark for mark in marks if mark in shared] == []
     assert ("MARKname" in shared) == ("name: names the rows" in run.told) == ("name" not in ignored)
+
+
+def test_grades_that_fall_with_the_criteria_may_count_from_the_best(table, plan_of, asked):
+    grades = pd.qcut(table["y"], 4, labels=False)
+    assert "If 1 is: --lower y" in asked(table.assign(y=4 - grades))
+    assert plan_of(table.assign(y=1 + grades)).target.sign == 1
+
+
+def test_numbered_units_group_the_rows(table, plan_of):
+    rows = table.loc[table.index.repeat(3)].assign(herd=np.repeat(np.arange(5001, 5041), 3))
+    assert plan_of(rows.assign(a=rows["a"] + np.tile([0, 0.01, 0.02], 40))).settings.respondent == "herd"

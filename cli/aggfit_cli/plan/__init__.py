@@ -30,6 +30,7 @@ from aggfit_cli.plan.overlaps import with_overlaps
 from aggfit_cli.plan.questions import about_criteria, about_reading, about_roles
 from aggfit_cli.plan.readings import LinearTest, settled
 from aggfit_cli.plan.source import Source, read, with_cells_of, with_spellings_of
+from aggfit_cli.plan.target import about_the_best_end
 from aggfit_cli.plan.weights import answers_per_row, row_weights
 from aggfit_cli.plan.words import respelled
 from aggfit_cli.settings import CommandSettings, Given, check
@@ -115,12 +116,11 @@ def make_plan(data: str | os.PathLike[str], given: Given, flags: Given | None = 
     flags = with_spellings_of(own, flags)
     source = read(Path(data), own | flags)
     choices: list[Choice] = []
-    try:
+    try:  # a fault after a question may well go with its answer
         plan = _plan_of(source, own, flags, choices)
     except ValueError as error:
         if not any(isinstance(choice, Question) for choice in choices):
             raise source.refusal(str(error)) from error
-        choices.append(Question("Also", str(error), ""))  # an answer may well mend it
     if questions := [choice for choice in choices if isinstance(choice, Question)]:
         raise UnansweredError(questions, given)
     return plan
@@ -175,6 +175,8 @@ def _finished(plan: Plan, source: Source, naming: list[str], choices: list[Choic
     asked = {choice.subject for choice in choices if isinstance(choice, Question)}
     unasked = [criterion for criterion in plan.criteria if criterion.name not in asked]
     choices += about_criteria(plan.X(plan.lessons), unasked, plan.lessons, plan.said)
+    ways = [criterion.direction for criterion in plan.criteria if criterion.basis == "clear"]
+    choices += [] if plan.target.name in asked else about_the_best_end(plan.target, plan.lessons, ways)
     used = [*plan.table, plan.target.name]
     choices += [remark for remark in source.remarks if remark.subject in (source.path.name, *used)]
     choices += [*_cautions(plan), *plan.choices]
@@ -227,12 +229,12 @@ def _unit_of_rows(
     units = lessons.get("group", lessons["row"])
     for name in [] if settings.respondent or settings.pairs else rows:
         out = left_out.get(name)
-        is_label = out.names_rows if out else not is_numeric_dtype(rows[name])
+        is_label = out.names_rows if out else not is_numeric_dtype(rows[name]) or _counts_up(rows[name])
         if not is_label or name in settings.ignore or roles.is_described(name, settings):
             continue
         labels = respelled(rows[name])
         repeats = N_FOLDS <= labels.nunique() <= units.nunique() / 2
-        if not repeats or labels.groupby(units).nunique().max() > 1:
+        if not repeats or labels.isna().mean() > _MOSTLY_EMPTY or labels.groupby(units).nunique().max() > 1:
             continue
         test = LinearTest(lessons, laid_out.target)
         is_a_unit = roles.is_a_unit(labels, rows[list(table)].select_dtypes("number"))
@@ -243,6 +245,10 @@ def _unit_of_rows(
             replies = Reply("it is", "respondent", name), Reply("it is a criterion", "unordered", name)
             return Question(name, "Is it who judged?", "The target clearly goes with it.", replies)
     return None
+
+
+def _counts_up(column: pd.Series) -> bool:
+    return bool((column.drop_duplicates().sort_values().diff()[1:] == 1).all())
 
 
 def _too_few_criteria(table: pd.DataFrame, left_out: dict[str, roles.LeftOut]) -> ValueError:

@@ -62,7 +62,7 @@ def about_criteria(
             questions.append(Question(name, "Is it a second outcome?", reason, replies))
     for name in [criterion.name for criterion in criteria if criterion.basis == "learned"]:
         word = odd_one_out(X[name].dropna())
-        if word and (X[name] == word).mean() < _RARE and not is_described(name, settings):
+        if word and not word.isdecimal() and (X[name] == word).mean() < _RARE:
             where = f"{word!r}, in {in_rows(lessons['row'][X[name] == word])}"
             replies = Reply("a gap", "gap_codes", word, column=name), Reply("a word", "unordered", name)
             reason = "The other words make a scale. If it is a slip, correct it."

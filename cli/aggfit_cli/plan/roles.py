@@ -16,8 +16,8 @@ from aggfit_cli.settings import CommandSettings
 
 _PERSON = re.compile(
     r"(^|[\W_])(id|respondent|person|participant|subject|rater|judge|reviewer|assessor|examiner|marker|grader"
-    r"|evaluator|annotator|interviewer|panell?ist|taster|voter|user|customer|patient|student)"
-    r"([\W_]*(no|nr|number|name|code))?$"
+    r"|evaluator|annotator|interviewer|panell?ist|taster|voter|user|customer|patient|student"
+    r"|inspector|auditor|observer|scorer|coder|appraiser|cupper)[\W_]*(no|nr|number|name|code)?\.?$"
 )
 _IDENTIFIER = re.compile(
     r"(^|[\W_])(id|key|code|zip|postcode)$|^(id[\W_]|(no|nr|#|row|column [a-z])\.?$|unnamed)"

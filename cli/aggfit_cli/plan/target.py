@@ -82,6 +82,14 @@ def read_target(
     return Target(name, kind, -1 if lower else 1, None, stated or is_a_choice), column.astype(float), choice
 
 
+def about_the_best_end(target: Target, lessons: pd.DataFrame, directions: list[str]) -> list[Question]:
+    """Grades from 1 up, against which most criteria clearly run, may count from the best."""
+    low, high = lessons["target"].agg(["min", "max"])
+    is_open = target.kind == "classes" and low == 1 and not (target.has_a_best_end or target.words)
+    falls = directions.count("lower") > directions.count("higher") and not _POINTS.search(spaced(target.name))
+    return [_which_end(target.name, "1", f"{high:g}")] if is_open and falls else []
+
+
 def _may_be_a_rank(name: str) -> bool:
     return is_named_like_a_rank(name) or bool(_MAYBE_A_RANK.search(spaced(name)))
 

@@ -13,6 +13,8 @@ _SCALES = (
     "no, yes",
     "no, maybe, yes",
     "false, true",
+    "n, y",
+    "✗/✘/✕/☐/❌, ✓/✔/☑/✅",
     "fail, pass",
     "bronze, silver, gold",
     "low, medium/moderate/middle/average, high",
