@@ -32,6 +32,7 @@ WORKERS = --backend '$(BACKEND)' $(if $(JOBS),--jobs '$(JOBS)')
 IN_PLACE = $(if $(PARAMS)$(filter-out paper,$(PROFILE)),,--output .)
 OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARAMS),-p '$(setting)')
 
+.PRECIOUS: .venv/.has-%
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
@@ -67,47 +68,26 @@ quick: $(ENV_READY) ## Run every notebook at a small size, into build/quick
 lab: $(ENV_READY) ## Open the notebooks in JupyterLab
 	$(PYTHON) -m jupyterlab $(INDEX) --ServerApp.root_dir=. --allow-root
 
-integral: $(ENV_READY) ## Herin: Examples 1-2
-	$(EXECUTE) notebooks/herin/integral.ipynb $(OPTIONS)
+# An experiment is a notebook and one line here.
+run/%: notebooks/%.ipynb $(ENV_READY)
+	$(EXECUTE) $< $(OPTIONS)
 
-recovery: $(ENV_READY) ## Herin: Figures 1-2
-	$(EXECUTE) notebooks/herin/recovery.ipynb $(OPTIONS)
-
-scaling: $(ENV_READY) ## Herin: Tables 1-3
-	$(EXECUTE) notebooks/herin/scaling.ipynb $(OPTIONS)
-
-monotonicity: $(ENV_READY) ## Herin: Tables 4-6
-	$(EXECUTE) notebooks/herin/monotonicity.ipynb $(OPTIONS)
-
-stability: $(ENV_READY) ## Beliakov: Examples 1-2 and Table 1
-	$(EXECUTE) notebooks/beliakov/stability.ipynb $(OPTIONS)
-
-missing-data: $(ENV_READY) ## Beliakov: Tables 2-3 and Figures 1-2
-	$(EXECUTE) notebooks/beliakov/missing_data.ipynb $(OPTIONS)
+integral: run/herin/integral ## Herin: Examples 1-2
+recovery: run/herin/recovery ## Herin: Figures 1-2
+scaling: run/herin/scaling ## Herin: Tables 1-3
+monotonicity: run/herin/monotonicity ## Herin: Tables 4-6
+stability: run/beliakov/stability ## Beliakov: Examples 1-2 and Table 1
+missing-data: run/beliakov/missing_data ## Beliakov: Tables 2-3 and Figures 1-2
+larger: run/herin/larger ## Judge Herin's claims on more simulations than the paper's ten
+sensitivity: run/herin/sensitivity ## See which of Herin's verdicts survive other assumptions
+extended: run/practice/fast_formulation ## Extend Herin's tables past the paper's sizes
+beyond: run/practice/better_models run/practice/questioning ## Compare the search, ensembles and chosen questions with the papers' methods
+rivals: run/practice/rivals ## Put the field's other methods into Herin's tables
+multilinear: run/herin/multilinear ## Test Herin's claim that the method applies to the multilinear model
+judgements: $(if $(ENV_READY),.venv/.has-peer) run/practice/real_judgements ## Compare our models with others on real tables
 
 literal: $(ENV_READY) ## Time Herin's programs as published at larger sizes, under time and memory caps
 	$(PYTHON) -m analysis.herin.literal $(OPTIONS)
-
-larger: $(ENV_READY) ## Judge Herin's claims on more simulations than the paper's ten
-	$(EXECUTE) notebooks/herin/larger.ipynb $(OPTIONS)
-
-sensitivity: $(ENV_READY) ## See which of Herin's verdicts survive other assumptions
-	$(EXECUTE) notebooks/herin/sensitivity.ipynb $(OPTIONS)
-
-extended: $(ENV_READY) ## Extend Herin's tables past the paper's sizes
-	$(EXECUTE) notebooks/practice/fast_formulation.ipynb $(OPTIONS)
-
-beyond: $(ENV_READY) ## Compare the search, ensembles and chosen questions with the papers' methods
-	$(EXECUTE) notebooks/practice/better_models.ipynb notebooks/practice/questioning.ipynb $(OPTIONS)
-
-rivals: $(ENV_READY) ## Put the field's other methods into Herin's tables
-	$(EXECUTE) notebooks/practice/rivals.ipynb $(OPTIONS)
-
-multilinear: $(ENV_READY) ## Test Herin's claim that the method applies to the multilinear model
-	$(PYTHON) -m analysis.beyond.multilinear $(OPTIONS)
-
-judgements: $(ENV_READY) $(if $(ENV_READY),.venv/.has-peer) ## Compare our models with others on real tables
-	$(EXECUTE) notebooks/practice/real_judgements.ipynb $(OPTIONS)
 
 bench: $(ENV_READY) ## Measure speed and memory; CASES= picks some
 	$(PYTHON) -m analysis.benchmarks $(CASES)

@@ -1,10 +1,7 @@
 """What we found that the papers didn't, in sentences that follow the trials."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
-from analysis import baselines
 from analysis.herin import protocol, sensitivity
 from analysis.reporting.claims import interval, paired
 from analysis.reporting.latex import as_markdown
@@ -14,9 +11,9 @@ from analysis.workbench import Result
 _L1, _L2, _STAR = (protocol.LABELS[method] for method in protocol.PENALTIES)
 
 
-def small_orders(result: Result) -> str:
-    errors, n = _errors_at_the_largest_size(result.trials)
-    simple, pairs = baselines.ORDERS
+def small_orders(trials: pd.DataFrame) -> str:
+    errors, n = _errors_at_the_largest_size(trials)
+    simple, pairs = "weighted sum", "2-additive"
     return (
         f"**The simpler models that Herin argues against.** On its kind of data, at {n} criteria, a "
         f"weighted sum misorders {errors[simple]:.0%} of pairs, a 2-additive model {errors[pairs]:.0%}, and "
@@ -57,25 +54,22 @@ def past_the_paper(fits: pd.DataFrame, path: pd.DataFrame) -> str:
     )
 
 
-def gaps(by_kind: Mapping[str, Result]) -> list[str]:
+def gaps(both_kinds: pd.DataFrame) -> list[str]:
     """Which rule to use when, from the data sets that have any gap."""
     openings = {
         "unrecorded": "For a value that went unrecorded, as in Beliakov's data",
         "inapplicable": "For a value that doesn't apply",
     }
     found = []
-    for kind, result in by_kind.items():
-        trials = result.trials[result.trials["missing"] > 0]
-        if trials.empty:
-            continue
+    for kind, trials in both_kinds[both_kinds["missing"] > 0].groupby("gaps", sort=False):
         errors = trials.groupby("method")["error"].mean()
-        excess = paired(trials, "error", baselines.FILLED, "method_3", on=["last_weight", "missing", "seed"])
+        excess = paired(trials, "error", "column mean", "method_3", on=["last_weight", "missing", "seed"])
         _, low, high = interval(excess)
         advice = "neither rule is clearly better"
         if high < 0 or low > 0:
             advice = "fill it with the column's mean" if high < 0 else "use stable weights"
         found.append(
-            f"{openings[kind]}, **{advice}**. Filling errs by {errors[baselines.FILLED]:.3f}, stable weights "
+            f"{openings[kind]}, **{advice}**. Filling errs by {errors['column mean']:.3f}, stable weights "
             f"by {errors['method_3']:.3f} (a difference of {_interval(excess, 3)}), and dropping rows by "
             f"{errors['method_2']:.3f}."
         )
@@ -90,8 +84,14 @@ def rivals(result: Result) -> str:
         sizes = rows.groupby("verdict")["n"].agg(lambda found: ", ".join(map(str, found)))
         return "; ".join(f"{word} at {sizes[verdict]}" for verdict, word in words.items() if verdict in sizes)
 
-    cells = result.differences().groupby(["method", "against"]).apply(verdicts).unstack()
-    table = cells.loc[result.methods, protocol.PENALTIES[::-1]].rename(index=as_markdown)
+    cells = (
+        pd.concat(result.differences(against=rival) for rival in protocol.PENALTIES)
+        .groupby(["method", "against"])
+        .apply(verdicts)
+        .unstack()
+    )
+    others = [name for name in [*result.against, *result.methods] if name not in protocol.PENALTIES]
+    table = cells.loc[others, protocol.PENALTIES[::-1]].rename(index=as_markdown)
     table = table.rename(columns=lambda rival: f"against {protocol.LABELS[rival]}").reset_index()
     opening = "Test error at each number of criteria, by the 95% interval of the difference on the same data."
     return f"{opening}\n\n{markdown(table)}"

@@ -1,21 +1,29 @@
-"""The public tables. Each direction is the one that the column's meaning gives, not one that was fitted.
+"""Real tables, and their splits.
+
+Of the public ones, each direction is the one that the column's meaning gives, and is not fitted.
 
 Two come through scikit-learn. The tumours are Wolberg, Street and Mangasarian's Breast Cancer Wisconsin
 (Diagnostic) data (1995). The diabetes data are from Efron, Hastie, Johnstone and Tibshirani (2004).
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import datasets
+from sklearn.model_selection import train_test_split
 from vega_datasets import local_data
 
 from aggfit import CriteriaScaler
 from aggfit.core import Floats
+from aggfit.evaluation import Ranking
 from analysis import ROOT
+from analysis.harness.settings import require_known
 
 FOLDER = ROOT / "data" / "external"
 FILES = {"cars": "car_evaluation.csv", "seats": "airline_seats.csv", "trains": "train_choices.csv"}
@@ -38,25 +46,82 @@ CAR_CLASSES = ["unacc", "acc", "good", "vgood"]
 TICKET = ["price", "time", "change", "comfort"]
 
 
+COLUMNS = ("as they are", "rising", "scrambled")
+TARGETS = ("as it is", "two classes")
+
+
 @dataclass(frozen=True)
 class RealTable:
     X: pd.DataFrame
     y: pd.Series
-    scaler: CriteriaScaler = field(default_factory=lambda: CriteriaScaler(lower_is_better=[]))
+    groups: pd.Series | None = None
+    """The rows of one group are held out together."""
+    falling: Sequence[str] = ()
+    questions: pd.Series | None = None
+    """Rows are compared only within one of these."""
 
 
-def have_files() -> bool:
-    return all((FOLDER / file).is_file() for file in FILES.values())
+@dataclass(frozen=True)
+class Split:
+    """`train` and `test` are each (X, y). `scaler` takes X's numbers to 0–1, with the best highest."""
+
+    train: tuple[pd.DataFrame, pd.Series]
+    test: tuple[pd.DataFrame, pd.Series]
+    scaler: CriteriaScaler
+    table: RealTable
+
+    def ranking(self, y: pd.Series) -> Ranking:
+        questions = self.table.questions
+        return Ranking.of(y, len(y), None if questions is None else questions[y.index])
 
 
-def installed(names: list[str]) -> list[str]:
-    """Those that can be loaded. skordinal is installed only where it needs no compiler."""
-    absent = [] if find_spec("skordinal") else [name for name in names if name in _OF_SKORDINAL]
-    if absent:
-        print(f"Left out: {', '.join(absent)}. They need `pip install skordinal`, and that a C compiler.")
-    return [name for name in names if name not in absent]
+def can_load(name: str) -> bool:
+    """skordinal is installed only where it needs no compiler."""
+    require_known("table", name, [*BUNDLED, *FILES])
+    if name in FILES:
+        return (FOLDER / FILES[name]).is_file()
+    return name not in _OF_SKORDINAL or find_spec("skordinal") is not None
 
 
+def split(table: RealTable, name: str, *, train_rows: float, seed: int, columns: str, target: str) -> Split:
+    """`train_rows` is a count, or a share below 1. "scrambled" columns have random units and signs."""
+    require_known("value of columns", columns, COLUMNS)
+    require_known("value of target", target, TARGETS)
+    X, y = table.X, table.y
+    if columns != "as they are":
+        X = X.apply(
+            lambda cells: cells.cat.codes.where(cells.notna()) if cells.dtype == "category" else cells
+        )
+        factors = np.where(X.columns.isin(table.falling), -1, 1)
+        if columns == "scrambled":
+            factors = random_units(X.shape[1], np.random.default_rng(seed))
+        X = X.astype(float) * factors
+    if target == "two classes" and y.nunique() > 2:
+        y = 1 * (y >= GOOD_FROM.get(name, y.median()))
+    count = int(train_rows if train_rows >= 1 else train_rows * len(X))
+    if not 2 <= count <= len(X) - 2:
+        raise ValueError(f"train_rows = {train_rows} leaves too few of {len(X)} rows to learn or to test on.")
+    if table.groups is None:
+        train, test = train_test_split(np.arange(len(X)), train_size=count, random_state=seed)
+    else:
+        groups = pd.factorize(table.groups, use_na_sentinel=False)[0]
+        order = np.random.default_rng(seed).permutation(groups.max() + 1)
+        learns = np.isin(groups, order[np.bincount(groups)[order].cumsum() <= count])
+        train, test = np.flatnonzero(learns), np.flatnonzero(~learns)
+    scaler = CriteriaScaler([] if columns == "rising" else None)
+    return Split((X.iloc[train], y.iloc[train]), (X.iloc[test], y.iloc[test]), scaler, table)
+
+
+def of_the_reader(X: Any, y: Any, groups: Any = None) -> RealTable:
+    """Matched by position. An ordered Categorical target counts by its order."""
+    X, y = pd.DataFrame(X).reset_index(drop=True), pd.Series(y).reset_index(drop=True)
+    y = y.cat.codes.where(y.notna()) if y.dtype == "category" and y.cat.ordered else y
+    if len(y) != len(X) or y.dtype.kind not in "biuf" or y.isna().any():
+        raise ValueError(f"y must hold a number for each of the {len(X)} rows of X.")
+    return RealTable(X, y, None if groups is None else pd.Series(np.asarray(groups)))
+
+
+@cache
 def load(name: str) -> RealTable:
     match name:
         case _ if name in _OF_SKORDINAL:
@@ -65,7 +130,7 @@ def load(name: str) -> RealTable:
         case "diabetes":  # how far the disease has gone after a year; s3 is the good cholesterol
             bunch = datasets.load_diabetes(as_frame=True, scaled=False)
             X = bunch.data[["age", "bmi", "bp", "s3", "s5", "s6"]]
-            return RealTable(X, bunch.target, CriteriaScaler(lower_is_better="s3"))
+            return RealTable(X, bunch.target, falling=["s3"])
         case "tumours":  # 1 is malignant
             bunch = datasets.load_breast_cancer(as_frame=True)
             signs = ["radius", "texture", "smoothness", "compactness", "concavity", "symmetry"]
@@ -73,28 +138,25 @@ def load(name: str) -> RealTable:
                 bunch.data[[f"mean {sign}" for sign in signs]].set_axis(signs, axis=1), 1 - bunch.target
             )
         case "mileage":
-            cars = local_data.cars().dropna().assign(Year=lambda cars: cars["Year"].dt.year)
+            cars = local_data.cars().dropna().reset_index().assign(Year=lambda cars: cars["Year"].dt.year)
             engine = ["Cylinders", "Displacement", "Horsepower", "Weight_in_lbs"]
-            return RealTable(cars[[*engine, "Year"]], cars["Miles_per_Gallon"], CriteriaScaler(engine))
+            return RealTable(cars[[*engine, "Year"]], cars["Miles_per_Gallon"], falling=engine)
         case "cars":
             cars = pd.read_csv(FOLDER / FILES[name], dtype=str)
             classes = cars.pop("class").map(CAR_CLASSES.index) + 1
-            return RealTable(cars, classes, CriteriaScaler(levels=CAR_LEVELS))
+            kinds = {name: pd.CategoricalDtype(words, ordered=True) for name, words in CAR_LEVELS.items()}
+            return RealTable(cars.astype(kinds), classes)
         case "seats":
             seats = pd.read_csv(FOLDER / FILES[name])
             rating = seats.pop("overall_rating")
             return RealTable(seats, rating)
-    raise ValueError(f"No table is called {name!r}. Choose from {[*BUNDLED, 'cars', 'seats']}.")
+        case _:  # a row for each ticket, of which each question offered two
+            asked = pd.read_csv(FOLDER / FILES[name]).rename_axis("question").reset_index()
+            rows = pd.wide_to_long(asked, TICKET, "question", "side").reset_index()
+            is_chosen = 1 * (rows["choice"] == "choice" + rows["side"].astype(str))
+            return RealTable(rows[TICKET], is_chosen, rows["id"], TICKET, rows["question"])
 
 
 def random_units(n: int, rng: np.random.Generator) -> Floats:
     """A factor for each column, of either sign and any size from 0.01 to 1,000."""
     return rng.choice([-1, 1], n) * 10 ** rng.uniform(-2, 3, n)
-
-
-def train_tickets() -> tuple[pd.DataFrame, pd.DataFrame, pd.Series]:
-    """The chosen tickets, the others, and who chose. Lower is better in every column."""
-    choices = pd.read_csv(FOLDER / FILES["trains"])
-    first, second = (choices[[name + side for name in TICKET]].set_axis(TICKET, axis=1) for side in "12")
-    took_first = choices["choice"] == "choice1"
-    return first.where(took_first, second), second.where(took_first, first), choices["id"]

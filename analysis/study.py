@@ -16,7 +16,7 @@ from aggfit.backends import BACKENDS
 from analysis import BUILD, ROOT
 from analysis.harness import live, results, stored
 from analysis.harness.parameters import COMMON, reject_misspelt
-from analysis.harness.runner import Task, Trial, run_trials
+from analysis.harness.runner import Record, Task, Trial, run_trials
 from analysis.harness.settings import Setting, checked_changes, load, require_known
 from analysis.reporting import figures, layout, tables
 
@@ -41,6 +41,14 @@ def show_source(*functions: Callable[..., Any]) -> Markdown:
     return Markdown(f"```python\n{code}```")
 
 
+def checked_workers(backend: str = "open", jobs: int | None = None) -> dict[str, Any]:
+    """The arguments of `run_trials` that say what computes. Make sets the scheduler's variable."""
+    require_known("backend", backend, BACKENDS)
+    if jobs is not None and (type(jobs) is not int or jobs < 1):
+        raise ValueError(f"jobs must be a whole number, 1 or more, or None for every core, not {jobs!r}.")
+    return {"backend": backend, "jobs": jobs, "scheduler": os.environ.get("AGGFIT_SCHEDULER") or None}
+
+
 class Study:
     """One experiment under one profile. `changes` replace settings of experiments.toml, unless None.
 
@@ -60,9 +68,7 @@ class Study:
     ) -> None:
         reject_misspelt([*COMMON, *changes])
         require_known("profile", profile, PROFILES)
-        require_known("backend", backend, BACKENDS)
-        if jobs is not None and (type(jobs) is not int or jobs < 1):
-            raise ValueError(f"jobs must be a whole number, 1 or more, or None for every core, not {jobs!r}.")
+        checked_workers(backend, jobs)
         if not isinstance(output, str | Path | None):
             raise ValueError(f"output must be the name of a folder, or None, not {output!r}.")
         self.experiment, self.profile, self.backend, self.jobs = experiment, profile, backend, jobs
@@ -110,9 +116,7 @@ class Study:
 
     @property
     def workers(self) -> dict[str, Any]:
-        """The arguments of `run_trials` that say what computes. Make sets the scheduler's variable."""
-        scheduler = os.environ.get("AGGFIT_SCHEDULER") or None
-        return {"backend": self.backend, "jobs": self.jobs, "scheduler": scheduler}
+        return checked_workers(self.backend, self.jobs)
 
     @property
     def departures(self) -> dict[str, Any]:
@@ -176,15 +180,22 @@ class Study:
         if self.profile == "stored":
             self._backends.add(self.provenance(name)["backend"])
             return stored.as_asked(ROOT, name, trial, tasks)
+        return self.keep(name, trial, run_trials(trial, tasks, cost=cost, label=name, **self.workers))
+
+    def keep(self, name: str, trial: Trial, records: Sequence[Record], **more: str) -> pd.DataFrame:
+        """Store computed trials, with `more` to say of them."""
         if self.output == ROOT and any(live.patches(trial.__module__)):
             raise ValueError(
                 "Code that was patched in this kernel must not overwrite the committed results. "
                 "Set output = None to write under build/."
             )
-        records = run_trials(trial, tasks, cost=cost, label=name, **self.workers)
         about = {"profile": self.profile, "backend": self.backend, "settings": vars(self.settings)}
-        results.save(self.output, name, records, about)
+        results.save(self.output, name, records, about | {"module": trial.__module__} | more)
         return results.load(self.output, name)
+
+    def left(self, name: str) -> pd.DataFrame | None:
+        """The trials that another notebook left under this profile, if any."""
+        return results.load(self._source, name) if results.exist(self._source, name) else None
 
     def provenance(self, name: str | None = None) -> dict[str, Any]:
         """The profile, backend, settings, machine, versions and commit behind some trials."""

@@ -52,11 +52,11 @@ def about_beliakov():
 
 
 def about_our_methods():
-    search = load("beyond_models").query("case == 'paper' and method == 'search'")
+    search = load("beyond_models").query("method == 'search'")
     yield f"at {search['n'].max()} criteria"
     yield f"misorders {search['error'].mean():.1%} with {search['terms'].mean():.0f} terms"
     yield f"{means(load('beyond_questions').query('answers == 500'))['suggested']:.1%} with suggested"
-    trials = load("judgements", "judgements_external").query("question == 'ranking'")
+    trials = load("judgements_pairs")
     assert trials["table"].nunique() == 9
     error = means(trials)
     yield f"misorders {error['curves']:.1%} of pairs over the nine tables"

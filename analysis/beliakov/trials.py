@@ -5,30 +5,40 @@ from typing import Any
 
 import numpy as np
 
-from aggfit import StableMean
+from aggfit import StableMean, StableMeanRegressor
 from aggfit.backends import Solver
 from aggfit.core import Floats
-from aggfit.means import Bilevel, MeanProblem, Weights, best_weights
+from aggfit.means import Bilevel, MeanProblem, Weights, as_generator, best_weights
 from aggfit.papers import beliakov
 from analysis.beliakov.data import Data, simulate
+from analysis.harness.hashing import hash_of
+
+Generator = str | float
 
 
-def drop_variable(X: Floats, y: Floats, solver: Solver) -> StableMean:
+def drop_variable(
+    X: Floats, y: Floats, solver: Solver, generator: Generator = "arithmetic", gappy_columns: int = 1
+) -> StableMean:
     """Method 1: Eq. (4) without the last variable."""
-    return StableMean(np.append(beliakov.weights(X[:, :-1], y, solver.backend), 0))
+    g = as_generator(generator)
+    weights = beliakov.weights(g(X[:, :-gappy_columns]), g(y), solver.backend)
+    return StableMean(np.pad(weights, (0, gappy_columns)), generator=generator)
 
 
-def drop_rows(X: Floats, y: Floats, solver: Solver) -> StableMean | None:
+def drop_rows(X: Floats, y: Floats, solver: Solver, generator: Generator = "arithmetic") -> StableMean | None:
     """Method 2: Eq. (4) on the complete rows, if there are any."""
-    complete = ~np.isnan(X[:, -1])
+    g, complete = as_generator(generator), ~np.isnan(X).any(axis=1)
     if not complete.any():
         return None
-    return StableMean(beliakov.weights(X[complete], y[complete], solver.backend))
+    return StableMean(beliakov.weights(g(X[complete]), g(y[complete]), solver.backend), generator=generator)
 
 
-def stable_weights(X: Floats, y: Floats, solver: Solver) -> StableMean:
-    """Method 3: Eqs. (5)–(6) on everything."""
-    return StableMean(beliakov.stable_weights(X, y, solver.backend))
+def stable_weights(X: Floats, y: Floats, solver: Solver, generator: Generator = "arithmetic") -> StableMean:
+    """Method 3: Eqs. (5)–(6) on everything. For gaps in several columns, the library's form of them."""
+    if np.isnan(X[:, :-1]).any():
+        return StableMeanRegressor(generator, solver.backend, scaler=None).fit(X, y).model_
+    g = as_generator(generator)
+    return StableMean(beliakov.stable_weights(g(X), g(y), solver.backend), generator=generator)
 
 
 def bilevel(X: Floats, y: Floats, solver: Solver) -> Bilevel:
@@ -53,24 +63,28 @@ def held_out_error(model: Callable[[Floats], Floats] | None, data: Data) -> floa
     return np.nan if model is None else float(np.abs(model(data.X_test) - data.y_test).mean())
 
 
-def errors(*, backend: str, **settings: Any) -> list[dict[str, Any]]:
-    """Each method's test error on one data set."""
+def trial(*, backend: str, **settings: Any) -> list[dict[str, Any]]:
+    """Each method's test error on one data set.
+
+    Method 3's row also has what a global scan and the shortcut of §3.2 would have found.
+    """
     data, solver = simulate(**settings), Solver(backend)
-    X, y = data.X_train, data.y_train
+    X, y = data.train
     stable = stable_weights(X, y, solver)
-    found = {"fitted_weight": float(stable.weights.iloc[-1]), "objective": float(np.abs(stable(X) - y).sum())}
-    return [
-        {"method": "method_1", "error": held_out_error(drop_variable(X, y, solver), data)},
-        {"method": "method_2", "error": held_out_error(drop_rows(X, y, solver), data)},
-        {"method": "method_3", "error": held_out_error(stable, data)} | found,
-    ]
+    models = {
+        "method_1": drop_variable(X, y, solver),
+        "method_2": drop_rows(X, y, solver),
+        "method_3": stable,
+    }
+    rows = [{"method": method} | measures(model, data) for method, model in models.items()]
+    rows[-1] |= {
+        "fitted_weight": float(stable.weights.iloc[-1]),
+        "objective": float(np.abs(stable(X) - y).sum()),
+        "best_objective": bilevel(X, y, solver).scan(tol=1e-5).objective,
+        "shortcut_weight": float(shortcut(X, y, solver)[-1]),
+    }
+    return rows
 
 
-def trial(*, seed: int, backend: str, **settings: Any) -> list[dict[str, Any]]:
-    """The same, and in method 3's row what a global scan and the shortcut of §3.2 would have found."""
-    data, solver = simulate(seed=seed, **settings), Solver(backend)
-    X, y = data.X_train, data.y_train
-    *dropping, stable = errors(seed=seed, backend=backend, **settings)
-    stable["best_objective"] = bilevel(X, y, solver).scan(tol=1e-5).objective
-    stable["shortcut_weight"] = float(shortcut(X, y, solver)[-1])
-    return [*dropping, stable]
+def measures(model: Callable[[Floats], Floats] | None, data: Data) -> dict[str, Any]:
+    return {"data": hash_of(*data.train, *data.test), "error": held_out_error(model, data)}

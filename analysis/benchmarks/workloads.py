@@ -25,7 +25,7 @@ from analysis.harness.settings import load
 from analysis.harness.stopwatch import timed, timed_warm
 from analysis.herin.data import random_model, random_pairs, simulate
 from analysis.herin.trials import fit_at, inversions
-from analysis.judgements.data import random_units
+from analysis.real import random_units
 
 HERIN = {name: load("herin")[name].value for name in ("test_pairs", "masses", "noise")}
 TEST_ROWS = 1000

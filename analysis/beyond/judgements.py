@@ -5,6 +5,23 @@ import pandas as pd
 from analysis.reporting.claims import Claim, cases, claim, fact, paired
 from analysis.reporting.tables import read_published
 
+LABELS = {
+    "linear": "linear",
+    "boosting": "boosting",
+    "ebm": "EBM",
+    "herin": "Algorithm 1",
+    "weighted_sum": "weighted sum",
+    "search": "search",
+    "additive": "curves alone",
+    "curves": "search with curves",
+    "both": "with maxima too",
+    "free boosting": "default boosting",
+    "ranker": "ranker",
+    "regressor": "regressor",
+    "classifier": "classifier",
+    "mean": "stable mean",
+    "best": "best published",
+}
 _TARGET = "target"
 _ON = ["table", "seed"]
 
@@ -15,6 +32,7 @@ def best_published() -> pd.DataFrame:
 
 
 def judge(trials: pd.DataFrame) -> list[Claim]:
+    """Each question's `error` is its own measure, such as the share of rows in the wrong class."""
     percent = trials.assign(error=100 * trials["error"], auc=100 * trials["auc"])
     return [
         *_of_pairs(percent[percent["question"] == "ranking"]),
@@ -89,4 +107,34 @@ def _of_one_table(trials: pd.DataFrame, percent: pd.DataFrame) -> list[Claim]:
         if question in ("ranking", "false_alarm"):
             again = text.replace("It", "With maxima too, it", 1)
             found.append(claim(again, _TARGET, {table: errors["both"]}, measure="Error", below=bound))
+    return found
+
+
+def of_small_samples(results: pd.DataFrame) -> list[Claim]:
+    percent = results.assign(error=100 * results["error"])
+    measure = "Excess of pairs out of order, in points"
+    on = ["table", "train_rows", "target", "seed"]
+    found = []
+    for ours, kinds in {"curves": "minima", "both": "minima and maxima"}.items():
+        excess = {
+            rival: paired(percent, "error", ours, rival, on=on)
+            for rival in ("linear", "boosting", "additive")
+        }
+        by_case = excess["additive"].groupby(on[:3])
+        found += [
+            claim(
+                f"With {kinds}, no small sample is more than 0.3 points behind max_order=1 on average.",
+                _TARGET,
+                {f"{table}, {rows}, {target}": values for (table, rows, target), values in by_case},
+                measure=measure,
+                below=0.3,
+            ),
+            claim(
+                f"With {kinds} it is on average ahead of max_order=1, least squares and boosting.",
+                _TARGET,
+                {LABELS[rival]: each.groupby("seed").mean() for rival, each in excess.items()},
+                measure=measure,
+                below=0,
+            ),
+        ]
     return found

@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
-from analysis.beyond.models import TARGET, near_the_truth
-from analysis.beyond.trials import questioning
+from analysis.beyond.questioning import questioning
+from analysis.beyond.targets import TARGET, near_the_truth
 from analysis.harness.runner import grid
 from analysis.reporting.claims import Claim, claim, interval, paired
 from analysis.reporting.figures import MARKERS

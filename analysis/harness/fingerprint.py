@@ -58,7 +58,7 @@ def _examined(module: str) -> tuple[str, list[str]]:
 
     def examine() -> bytes:
         names = sorted(_reached(module, files))
-        code = [(name, _bare(_parsed(files[name].read_bytes()))) for name in names]
+        code = [(name, bare(_parsed(files[name].read_bytes()))) for name in names]
         return json.dumps([hashlib.sha256(ascii(code).encode()).hexdigest()[:16], names]).encode()
 
     # Parsing the files would take each notebook a second.
@@ -71,7 +71,8 @@ def _reached(module: str, files: dict[str, Path]) -> set[str]:
     reached: set[str] = set()
     while todo:
         reached.add(name := todo.pop())
-        found = {name.rpartition(".")[0]}
+        # The packages of `analysis` only gather names, so being inside one runs none of its code.
+        found = set() if name.startswith("analysis.") else {name.rpartition(".")[0]}
         for _, imported in _imports(files[name].read_bytes(), name, files[name]):
             found |= set(_sources(imported, files))
         if name == _LOADED_BY_NAME:
@@ -130,16 +131,16 @@ def _parsed(source: bytes) -> ast.AST:
         return ast.Constant(source)
 
 
-def _bare(node: Any) -> Any:
+def bare(node: Any) -> Any:
     """A tree without docstrings. Nor has it empty fields and texts, which differ between Pythons."""
     if isinstance(node, list):
-        return [_bare(part) for part in node if not _says_nothing(part)]
+        return [bare(part) for part in node if not _says_nothing(part)]
     if isinstance(node, ast.Constant):
         return (node.value,)
     if isinstance(node, ast.JoinedStr):
-        return ["f", *(_bare(part) for part in node.values if getattr(part, "value", None) != "")]
+        return ["f", *(bare(part) for part in node.values if getattr(part, "value", None) != "")]
     if isinstance(node, ast.AST):
-        fields = sorted((name, _bare(value)) for name, value in ast.iter_fields(node))
+        fields = sorted((name, bare(value)) for name, value in ast.iter_fields(node))
         return [type(node).__name__, *(field for field in fields if field[1] not in (None, []))]
     return node
 

@@ -20,7 +20,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from analysis.harness import provenance
 from analysis.harness.files import remembered
 from analysis.harness.fingerprint import candidates, computing_files, edition, fingerprint
 
@@ -56,13 +55,9 @@ def patches(module: str) -> Patches:
     return found
 
 
-def unlike_results(module: str, code: str) -> list[str]:
-    """The reader's own changes since results with this `code` were stored: patches, and uncommitted files."""
-    changes = patches(module).replaced
-    if code == fingerprint(module) or not (edited := provenance.edited_files()):
-        return changes
-    files = [Path(sys.modules[name].__file__ or "").resolve() for name in _loaded(module)]
-    return changes + [file.name for file in files if file in edited]
+def is_current(module: str, code: str) -> bool:
+    """Whether results that were stored with this fingerprint are what the code here would give."""
+    return code == fingerprint(module) and not patches(module).replaced
 
 
 def listed(names: list[str]) -> str:

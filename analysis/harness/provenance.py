@@ -45,15 +45,6 @@ def commit() -> str:
     return f"{head} with uncommitted changes" if edited else head
 
 
-def edited_files() -> set[Path]:
-    """The files of code that differ from the commit. A download with no git history can't tell."""
-    try:
-        names = _git("diff", "--name-only", "--relative", "-z", "HEAD", "--", *_CODE)
-    except (OSError, subprocess.CalledProcessError):
-        return set()
-    return {ROOT / name for name in names.split("\0") if name}
-
-
 def _git(*arguments: str) -> str:
     command = ["git", "--no-optional-locks", *arguments]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout.strip()

@@ -45,11 +45,12 @@ def run_trials(
     folder: Path = CACHE,
     label: str | None = None,
     given: Mapping[str, Any] | None = None,
+    identity: str | None = "",
 ) -> list[Record]:
     """The record of `trial(**task, backend=backend)` for each task, computed unless it is in `folder`.
 
     Only this process touches the disk, so the workers of a Dask `scheduler` needn't share it.
-    `given` are further arguments that no key could stand for, such as code, so with them nothing is cached.
+    `given` are further arguments, such as code. Their `identity` is part of the key, and None caches nothing.
     """
     code = fingerprint(trial.__module__)
     replaced, added = live.patches(trial.__module__)
@@ -59,9 +60,9 @@ def run_trials(
             "So these trials are computed here, on one core, and aren't cached."
         )
         jobs, scheduler = 1, None
-    is_cached = not (patched or given)
+    is_cached = not patched and identity is not None
     name = f"{trial.__module__}.{trial.__qualname__}"
-    paths = [folder / name / f"{_key(task, backend, code)}.json" for task in tasks]
+    paths = [folder / name / f"{_key(task, backend, code + (identity or ''))}.json" for task in tasks]
     records = {path: _read(path) if is_cached else None for path in paths}
     todo = {path: task for path, task in zip(paths, tasks, strict=True) if records[path] is None}
     if todo and os.environ.get(CACHED_ONLY):

@@ -12,13 +12,9 @@ _COMPUTE = 'Set profile = "quick" or "paper" to compute them'
 
 
 def as_asked(root: Path, name: str, trial: Trial, tasks: Sequence[Task]) -> pd.DataFrame:
-    """The stored rows. Raises if the tasks ask for others, and says so if the reader has changed the code."""
+    """The stored rows. Raises if the tasks ask for others, and says so if the code has changed."""
     rows = results.load(root, name)
-    if changes := live.unlike_results(trial.__module__, results.describe(root, name)["code"]):
-        print(
-            f"The trials of {name} are read from data/results, so they are not affected by your change to "
-            f"{live.listed(changes)}. {_COMPUTE}."
-        )
+    say_if_out_of_date(root, name, trial)
     methods = {method for task in tasks for method in task.get("methods", [])}
     asked = [results.in_cells(task) for task in tasks] + [{"method": method} for method in sorted(methods)]
     for setting, values in pd.DataFrame(asked).items():
@@ -35,11 +31,9 @@ def as_asked(root: Path, name: str, trial: Trial, tasks: Sequence[Task]) -> pd.D
     return rows[rows["method"].isin(methods)].reset_index(drop=True) if methods else rows
 
 
-def matching(root: Path, name: str, tasks: Sequence[Task], backend: str) -> pd.DataFrame:
-    """The stored rows that have the backend, and every setting of one of the tasks."""
-    asked = pd.DataFrame([results.in_cells(task) for task in tasks]).assign(backend=backend)
-    rows = results.load(root, name) if results.exist(root, name) else pd.DataFrame()
-    return rows.merge(asked) if set(asked) <= set(rows) else asked[:0]
+def say_if_out_of_date(root: Path, name: str, trial: Trial) -> None:
+    if not live.is_current(trial.__module__, results.describe(root, name)["code"]):
+        print(f"The stored trials of {name} are out of date: the code has changed. {_COMPUTE}.")
 
 
 def _rounded(value: object) -> str:

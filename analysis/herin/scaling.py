@@ -1,5 +1,6 @@
 """Tables 1–3: time, sparsity and test error of the three penalties as n grows."""
 
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -101,3 +102,11 @@ EXPERIMENT = protocol.Experiment(
     model_claims,
     {"is_timed": False},
 )
+
+
+def multilinear_claims(trials: pd.DataFrame) -> list[Claim]:
+    """What the paper says of Tables 2–3, with the same bounds, where products stand for minima."""
+    return [
+        replace(each, text=f"On the multilinear model, {each.text}", source="§5")
+        for each in model_claims(trials)
+    ]

@@ -18,6 +18,7 @@ from aggfit.choquet import Examples, Fit, Fold, Grid, NothingLearnedWarning, Set
 from aggfit.core import Floats
 from aggfit.papers import herin
 from analysis.harness.capped import run_capped
+from analysis.harness.hashing import hash_of
 from analysis.harness.settings import require_known
 from analysis.harness.stopwatch import timed_warm
 from analysis.herin.data import Pairs, Simulation, simulate
@@ -68,7 +69,6 @@ def fit(*, method: str, zero: float, backend: str, is_timed: bool = True, **data
     if not is_timed:
         del row["seconds"]
     if data["n"] <= _MAX_CRITERIA_FOR_DEGREE:
-        row["degree"] = model.monotonicity_degree()
         row["ties"] = tied_constraints(model)
     return row
 
@@ -165,7 +165,7 @@ def along_the_path(*, path: Sequence[float], zero: float, backend: str, **data: 
 
 def count_terms(model: ChoquetModel, zero: float) -> int:
     """The paper's L0 norm."""
-    return int((np.abs(model.values) > zero).sum())
+    return int((np.abs(model.coefficients) > zero).sum())
 
 
 def inversions(model: Callable[[Floats], Floats], pairs: Pairs) -> float:
@@ -182,10 +182,28 @@ def tied_constraints(model: ChoquetModel) -> float:
     return float(np.mean(np.abs(gains) <= _TIE))
 
 
-def measures(model: ChoquetModel, simulation: Simulation, zero: float) -> dict[str, Any]:
-    return {
-        "terms": count_terms(model, zero),
+def measures(model: Callable[[Floats], Floats], simulation: Simulation, zero: float) -> dict[str, Any]:
+    """`data` is a hash of the pairs. Only a `ChoquetModel` has terms."""
+    truth = simulation.truth
+    row: dict[str, Any] = {
+        "data": hash_of(*simulation.train, *simulation.test),
         "error": inversions(model, simulation.test),
         "train_error": inversions(model, simulation.train),
-        "true_error": inversions(simulation.truth, simulation.test),
+        "true_error": inversions(truth, simulation.test),
     }
+    if not isinstance(model, ChoquetModel):
+        return row
+    row["terms"] = count_terms(model, zero)
+    if len(model.criteria) <= _MAX_CRITERIA_FOR_DEGREE and model.terms == "min":
+        row["degree"] = model.monotonicity_degree()
+    if isinstance(truth, ChoquetModel):
+        found, true = _coalitions(model, zero), _coalitions(truth, zero)
+        hits = np.isin(found, true).sum()
+        row |= {"precision": hits / max(len(found), 1), "recall": hits / max(len(true), 1)}
+    return row
+
+
+def _coalitions(model: ChoquetModel, zero: float) -> np.ndarray:
+    """Each as one key, whether its term is a minimum, a maximum or a product."""
+    bits = np.packbits(model.signs[np.abs(model.coefficients) > zero] != 0, axis=1)
+    return np.unique(np.ascontiguousarray(bits).view(f"S{bits.shape[1]}"))

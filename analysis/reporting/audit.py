@@ -11,6 +11,7 @@ import pandas as pd
 
 from analysis import ROOT
 from analysis.harness import results
+from analysis.harness.fingerprint import fingerprint
 
 _UNWANTED_OUTPUT = {
     "another backend": r"Backend `(?!open`)|Falling back from Gurobi|Restricted license",
@@ -32,6 +33,18 @@ def faults(root: Path) -> Iterator[str]:
             yield f"{folder} holds nothing to check"
         for path in found:
             yield from (f"{path.relative_to(root)} {fault}" for fault in check(path))
+
+
+def stale(root: Path) -> list[str]:
+    """The stored trials that another code than today's made. A release has none."""
+    described = {
+        path.stem: results.describe(root, path.stem) for path in (root / results.FOLDER).glob("*.json")
+    }
+    return sorted(
+        name
+        for name, about in described.items()
+        if "trials" in about and ("module" not in about or about["code"] != fingerprint(about["module"]))
+    )
 
 
 def _result_faults(path: Path) -> Iterator[str]:
@@ -78,3 +91,5 @@ if __name__ == "__main__":
     if found := list(faults(ROOT)):
         sys.exit("\n".join([*found, "Run its make target with BACKEND=open, then `make notebooks`."]))
     print("Results, figures and notebook outputs all come from the open solvers.")
+    if names := stale(ROOT):
+        print(f"These are out of date, so run their targets before a release: {', '.join(names)}.")

@@ -52,6 +52,7 @@ _TITLES = {
     "judgements_first_splits": "Real tables: pairs out of order, with Algorithm 1",
     "judgements_hour": "Train tickets: what an hour is worth",
     "judgements_pairs": "Real tables: pairs out of order",
+    "judgements_raw": "Real tables with random units and signs, and no arguments",
     "judgements_ratings": "Airline seats: ratings as classes",
     "judgements_small_ranks": "Small samples of real tables, as ranks",
     "judgements_small_two_classes": "Small samples of real tables, as two classes",

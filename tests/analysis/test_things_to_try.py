@@ -19,7 +19,10 @@ from analysis.execute import declared
 
 CHEAP = ["herin/integral", "beliakov/stability"]
 COSTLY = [
-    *(f"herin/{name}" for name in ["recovery", "scaling", "monotonicity", "larger", "sensitivity"]),
+    *(
+        f"herin/{name}"
+        for name in ["recovery", "scaling", "monotonicity", "larger", "sensitivity", "multilinear"]
+    ),
     "beliakov/missing_data",
     "practice/better_models",
     "practice/fast_formulation",
@@ -34,7 +37,7 @@ REPLACES = {  # code that takes the place of other code, and not of a parameter
     "batch = 30": "batch = 5",
     "batch = 1": "batch = 5",
     "C = 1": "C = 20",
-    "q = 2": "q = 1.5",
+    "borrow = 0": "borrow = 0.5",
     "share = 1": "share = 0.5",
     "n = 8": "n = 5",
     "C = 0.1": "C = 10.0",
