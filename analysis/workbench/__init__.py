@@ -145,7 +145,8 @@ def _run(
         )
         return replace(found, can_run=lambda task: _can_run(task, pieces))
 
-    experiment = experiment_of(study)
+    has_no_quick_size = study and study.profile == "quick" and study.experiment is None
+    experiment = experiment_of(study, _SMALL_STUDY if has_no_quick_size else None)
     if study is None:
         trials = engine.computed(experiment, checked_workers(**workers), reuse)
     elif not (name := name or study.experiment):

@@ -1,7 +1,6 @@
 import json
 import os
 import platform
-from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -12,7 +11,7 @@ from aggfit.papers import herin
 from analysis import BUILD, ROOT
 from analysis import study as study_module
 from analysis.control import beside_unchanged
-from analysis.harness import provenance, results, settings
+from analysis.harness import live, results, settings
 from analysis.harness.parameters import check_cells
 from analysis.harness.runner import grid, run_trials
 from analysis.herin.trials import fit
@@ -33,7 +32,7 @@ def root(tmp_path, monkeypatch):
     monkeypatch.setattr(study_module, "ROOT", tmp_path)
     monkeypatch.setattr(study_module, "BUILD", tmp_path / "build")
     monkeypatch.setattr(study_module, "run_trials", run_trials)
-    monkeypatch.setattr(provenance, "edited_files", set)
+    monkeypatch.setattr(live, "fingerprint", lambda module: "h")
     return tmp_path
 
 
@@ -126,10 +125,14 @@ def test_the_stored_profile_refuses_what_it_does_not_hold(root, other):
 
 def test_stored_trials_say_that_they_ignore_a_patch_or_an_edit(root, monkeypatch, capsys):
     thirds(Study("herin_scaling", profile="paper", output="."))
-    monkeypatch.setattr(provenance, "edited_files", lambda: {Path(herin.__file__), ROOT / "lib/x.py"})
+    thirds(Study("herin_scaling"))
+    assert "out of date" not in capsys.readouterr().out
+    with monkeypatch.context() as edit:
+        edit.setattr(live, "fingerprint", lambda module: "edited, and committed")
+        thirds(Study("herin_scaling"))
     monkeypatch.setattr(herin, "algorithm_1", print)
     thirds(Study("herin_scaling"))
-    assert "not affected by your change to algorithm_1, herin.py. " in capsys.readouterr().out
+    assert capsys.readouterr().out.count("herin_scaling are out of date") == 2
     with pytest.raises(ValueError, match="must not overwrite"):
         thirds(Study("herin_scaling", profile="paper", output="."))
 
