@@ -132,7 +132,7 @@ class Result:
     def beside(self, rows: pd.DataFrame) -> Self:
         """With a paper's own trials of the same settings, which all these methods are then compared with."""
         usual = {key: self._as_in_paper[key] for key in self._settings if key not in rows}
-        trials = pd.concat([rows.assign(**usual).filter(self.trials), self.trials], ignore_index=True)
+        trials = pd.concat([rows.assign(**usual).filter(list(self.trials)), self.trials], ignore_index=True)
         methods = [*self.against, *self.methods]
         return replace(self, trials=trials, methods=methods, against=list(rows["method"].unique()))
 

@@ -388,3 +388,13 @@ def test_an_experiment_is_stored_and_never_meets_an_edit(tmp_path, monkeypatch, 
     assert run("stored", 1)["seconds"].equals(first["seconds"])
     assert (run("stored", -1)["error"] + first["error"][:3]).tolist() == pytest.approx([1] * 3)
     assert "No stored trials of mine are of this page" in capsys.readouterr().out
+
+
+def test_a_papers_own_trials_join_a_result():
+    theirs = results.load(ROOT, "herin_scaling").query("n == 4 and seed < 2")
+    result = workbench.herin({"mine": mean}, against=[], **SMALL).beside(theirs)
+    assert result.differences()[["against", "trials"]].to_numpy().tolist() == [
+        ["l1", 2],
+        ["l2", 2],
+        ["reweighted_l2", 2],
+    ]
