@@ -69,8 +69,8 @@ lab: $(ENV_READY) ## Open the notebooks in JupyterLab
 	$(PYTHON) -m jupyterlab $(INDEX) --ServerApp.root_dir=. --allow-root
 
 # An experiment is a notebook and one line here.
-run/%: notebooks/%.ipynb $(ENV_READY)
-	$(EXECUTE) $< $(OPTIONS)
+run/%: $(ENV_READY)
+	$(EXECUTE) notebooks/$*.ipynb $(OPTIONS)
 
 integral: run/herin/integral ## Herin: Examples 1-2
 recovery: run/herin/recovery ## Herin: Figures 1-2
@@ -129,7 +129,7 @@ help: ## List the targets and variables
 		'BASE_PYTHON=path' 'The Python that builds .venv'
 
 # With no git history, keep the results as downloaded before they are overwritten, for `all` to compare with.
-all scaling monotonicity missing-data: | .downloaded
+all run/herin/scaling run/herin/monotonicity run/beliakov/missing_data: | .downloaded
 .downloaded:
 	@git cat-file -e HEAD:./figures/claims.csv 2>/dev/null || { mkdir -p $@.part && cp figures/*.csv $@.part && mv $@.part $@; }
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, product
+from html import unescape
+from io import StringIO
+from itertools import chain, count, cycle, product
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -45,6 +47,7 @@ _NUMBERED = {  # by the paper's experiment: each table's measure and row
     "beliakov_missing": {2: ("error", "missing"), 3: ("error", "last_weight")},
     "real": {},
 }
+_ALWAYS_TOLD = ("pairs", "noise", "train_rows")
 _POOLED = ("missing", "last_weight")
 """Each of Beliakov's tables has a row for one of these, and pools the other."""
 _DIFFERENCES = (
@@ -57,7 +60,7 @@ class Text(Markdown):
     """Markdown that a script can print too."""
 
     def __repr__(self) -> str:
-        return self.data
+        return unescape(self.data)
 
 
 class View(NamedTuple):
@@ -252,7 +255,8 @@ class Result:
         Parameters
         ----------
         folder : str or path
-            It is made if need be. Each file's name starts with "workbench_" and the protocol's.
+            It is made if need be. Each file's name starts with "workbench_" and the protocol's. If the
+            folder holds other settings or methods under that name, a number follows it.
 
         Returns
         -------
@@ -278,15 +282,31 @@ class Result:
                     cells, f"{self._view(what, None).title}, {_DIFFERENCES}"
                 )
             files[f"{start}plot.pdf"] = figures.render(self.plot(what), "pdf")
-        start = f"workbench_{self._paper.partition('_')[0]}_"
+        start = self._free_start(Path(folder).expanduser())
         paths = [Path(folder).expanduser() / f"{start}{name}" for name in files]
         for path, content in zip(paths, files.values(), strict=True):
             write(path, content)
         print(f"Wrote {len(paths)} files, as {Path(folder) / start}*")
         return paths
 
+    def _free_start(self, folder: Path) -> str:
+        """A rerun replaces its own files, and no other experiment's."""
+
+        def design(table: Any) -> set[tuple]:
+            columns = pd.read_csv(table, dtype=str).reindex(columns=[*self._settings, "method"])
+            return set(columns.fillna("").itertuples(index=False))
+
+        own, name = (
+            design(StringIO(spreadsheet_csv(self.trials))),
+            f"workbench_{self._paper.partition('_')[0]}_",
+        )
+        starts = chain([name], (f"{name}{number}_" for number in count(2)))
+        return next(
+            s for s in starts if not (old := folder / f"{s}trials.csv").exists() or design(old) == own
+        )
+
     def __repr__(self) -> str:
-        return "\n\n".join([self.table().data, *self._differences_text(), *self._notes()])
+        return unescape("\n\n".join([self.table().data, *self._differences_text(), *self._notes()]))
 
     def _repr_markdown_(self) -> str:
         picture = f'<img src="{figures.inline(self.plot())}" alt="Each method\'s test error" width="800">'
@@ -299,9 +319,10 @@ class Result:
     def _view(self, what: What, by: str | None) -> View:
         numbered = _NUMBERED[self._paper]
         if isinstance(what, int) and what not in numbered:
-            raise ValueError(
-                f"The tables here are {list(numbered)}, not {what}. Or name one of {self.measures}."
+            hint = 'Tables 4–6 need against=["constrained", "unconstrained"]. ' * (
+                self._paper == "herin_scaling"
             )
+            raise ValueError(f"The tables here are {list(numbered)}. {hint}Or name one of {self.measures}.")
         measure, row = numbered[what] if isinstance(what, int) else (what or "error", None)
         require_known("measure", measure, self.measures)
         by = COLUMN_OF.get(by or "", by)
@@ -379,6 +400,14 @@ class Result:
 
     def _caption(self, view: View, written: Any) -> str:
         parts = [f"{written(view.title)}. Mean ± sd of {self._summary(view)['trials'].max()} trials."]
+        first = self.trials.iloc[0]
+        fixed = [key for key in self._settings if key not in (*self._varying, *view.rows)]
+        told = [
+            key
+            for key in fixed
+            if key in _ALWAYS_TOLD or _spelt(first[key]) != _spelt(self._as_in_paper[key])
+        ]
+        parts += [f"With {written(_row_name(told, first[told]))}."] * bool(told)
         pooled = [key for key in _POOLED if key in self._settings and key not in view.rows]
         parts += [f"Each cell pools the values of {written(key)}." for key in pooled if key in self._varying]
         if view.measure == "seconds" and "is_reused" in self.trials:
@@ -412,14 +441,14 @@ class Result:
             said = self.trials.loc[self.trials["method"] == method, "warnings"].fillna("").astype(str)
             counts = said[said != ""].str.split("\n").explode().value_counts()
             notes += [
-                f"{method} warned in {count} of {len(said)} trials: {message}"
-                for message, count in counts.head(3).items()
+                f"{method} warned in {times} of {len(said)} trials: {message}"
+                for message, times in counts.head(3).items()
             ]
         return [f"**Note.** {as_markdown(note)}" for note in notes]
 
 
 def _spelt(value: Any) -> str:
-    return "none" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _row_name(settings: Sequence[str], values: Sequence[Any]) -> str:

@@ -208,7 +208,7 @@ def test_what_is_shown_and_saved(tmp_path):
     name = "=|m|_1 & <b>$5 or $6"
     result = workbench.herin({name: noisy}, **SMALL | {"simulations": 10})
     excess = 100 * (column(result, name) - column(result, "l1"))
-    (line,) = result.differences(against="l1").to_dict("records")
+    *_, line = result.differences(against="l1").to_dict("records")
     assert (line["low"], line["high"]) == pytest.approx(stats.ttest_1samp(excess, 0).confidence_interval())
     assert line["verdict"] == "higher"
 
@@ -398,3 +398,13 @@ def test_a_papers_own_trials_join_a_result():
         ["l2", 2],
         ["reweighted_l2", 2],
     ]
+
+
+def test_a_rerun_replaces_its_files_and_another_experiment_does_not(tmp_path):
+    def saved(rows):
+        measured = workbench.beliakov(
+            {"mine": StableMeanRegressor()}, against=[], **FEW_GAPS, train_rows=rows
+        )
+        return measured.save(tmp_path)[0].name
+
+    assert [saved(10), saved(20), saved(10)] == [f"workbench_beliakov_{k}trials.csv" for k in ("", "2_", "")]

@@ -25,7 +25,9 @@ def test_every_module_that_a_trial_loads_counts():
     counted = set()
     for loaded, module in [(first, "analysis.beliakov.trials"), (both, "analysis.herin.trials")]:
         counted |= computing_files(module).keys()
-        assert {name for name in loaded.split() if name.split(".")[0] in ("aggfit", "analysis")} <= counted
+        folders = {"analysis", "analysis.beliakov", "analysis.herin", "analysis.harness"}  # these run nothing
+        ours = {name for name in loaded.split() if name.split(".")[0] in ("aggfit", "analysis")}
+        assert ours - folders <= counted
 
 
 def test_a_fingerprint_is_the_same_on_every_python(tmp_path, monkeypatch):
