@@ -20,6 +20,8 @@ export JUPYTER_PREFER_ENV_PATH = 1
 # Of all the kernels and workers of one run, the first to fall back from Gurobi makes this file and says so.
 export AGGFIT_FALLBACK_FLAG := $(shell mktemp -u)
 test lab: AGGFIT_FALLBACK_FLAG =
+# A user's own style would change the figures, or stop them.
+export MATPLOTLIBRC = /dev/null
 unexport MPLBACKEND  # any other than Jupyter's own drops the inline figures
 
 INDEX = notebooks/index.ipynb
@@ -138,9 +140,14 @@ all run/herin/scaling run/herin/monotonicity run/beliakov/missing_data: | .downl
 	@$(BASE_PYTHON) -c 'import ensurepip, venv' 2>/dev/null || { echo "$(BASE_PYTHON) can't build an environment. On Debian or Ubuntu: sudo apt-get install python3-venv" >&2; exit 1; }
 	$(BASE_PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
+# The install points at this folder. In a copy it would run the original's code, so there it is made again.
+.venv/.place: $(shell pwd -P | cmp -s - .venv/.place || echo moved) | .venv/pyvenv.cfg
+	@pwd -P > $@
+.PHONY: moved
+
 # uv is several times quicker than pip, but it doesn't read pip's settings, such as a mirror.
 PIP_INSTALL = $(PYTHON) -m pip install --quiet --disable-pip-version-check -c constraints.txt
 UV_INSTALL = $(PYTHON) -m uv pip install --quiet --python $(PYTHON) --compile-bytecode -c constraints.txt
-.venv/.has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/.has-%: pyproject.toml constraints.txt .venv/.place
 	$(PIP_INSTALL) uv && $(UV_INSTALL) -e '.[$*]' || $(PIP_INSTALL) -e '.[$*]'
 	@touch $@ $(if $(filter test,$*),.venv/.has-notebooks .venv/.has-cluster .venv/.has-site)

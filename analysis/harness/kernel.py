@@ -2,10 +2,13 @@
 
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from jupyter_client.manager import AsyncKernelManager, KernelManager
+
+_LONGEST_FOLDER = 60
+"""A socket's whole path has room for about 100 bytes."""
 
 
 class OwnKernel(KernelManager):
@@ -15,7 +18,7 @@ class OwnKernel(KernelManager):
         super().__init__(**options)
         self.kernel_spec_manager.kernel_dirs = []
         if os.name == "posix":
-            self._sockets = TemporaryDirectory()
+            self._sockets = TemporaryDirectory(dir=None if len(gettempdir()) < _LONGEST_FOLDER else "/tmp")
             self.transport, self.ip = "ipc", str(Path(self._sockets.name, "kernel"))
 
 

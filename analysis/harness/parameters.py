@@ -41,7 +41,7 @@ def assigned(cell: str) -> list[str]:
 def _assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise argparse.ArgumentTypeError(f"write {text!r} as name=value")
+        raise argparse.ArgumentTypeError(f"write {text!r} as name=value, with no space, as in sizes=[4,6]")
     try:
         return name, ast.literal_eval(value)
     except (ValueError, SyntaxError):
