@@ -273,3 +273,10 @@ def test_the_report_names_a_solver_that_only_an_early_step_used():
     X = np.random.default_rng(0).random((60, 3))
     known = aggfit.Importance(2, at_least=0.3)
     assert "highs" in ChoquetRanker(constraints=known, backend="open").fit(X, X[:, 0]).report_.backends
+
+
+def test_one_backward_column_turns_no_others_that_only_count_together():
+    rng = np.random.default_rng(0)
+    X = rng.random((150, 12))
+    y = X[:, 1:].min(axis=1) + 1 - X[:, 0]
+    assert ChoquetRegressor().fit(X, y).model_.scaler.lower_is_better_ == (0,)

@@ -99,11 +99,14 @@ def _worth_changing(
             U, least = trial, errors
             changed += names
 
-    # Where most of a scale runs backwards, so do the columns that are too weak to show it.
+    # Where most of a scale runs backwards, so do the columns that are too weak to show it, unless that hurts.
     evidence = effects.evidence()
-    if len(set(changed) - set(peaks)) > (evidence > effects.beyond_doubt).sum():
-        changed += evidence.index[evidence.between(-effects.beyond_doubt, MORE_THAN_A_HINT)].tolist()
-    return list(dict.fromkeys(changed))
+    if len(set(changed) - set(peaks)) <= (evidence > effects.beyond_doubt).sum():
+        return changed
+    weak = evidence.index[evidence.between(-effects.beyond_doubt, MORE_THAN_A_HINT)]
+    weak = [name for name in weak if name not in changed]
+    errors = _held_out(training, np.where([name in weak for name in training.criteria], 1 - U, U), settings)
+    return changed if errors and least and _is_clearly_lower(least, errors) else [*changed, *weak]
 
 
 def _rule_for_gaps(training: Training, settings: Settings) -> str:
