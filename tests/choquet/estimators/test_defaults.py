@@ -279,4 +279,4 @@ def test_one_backward_column_turns_no_others_that_only_count_together():
     rng = np.random.default_rng(0)
     X = rng.random((150, 12))
     y = X[:, 1:].min(axis=1) + 1 - X[:, 0]
-    assert ChoquetRegressor().fit(X, y).model_.scaler.lower_is_better_ == (0,)
+    assert ChoquetRanker().fit(X, y).model_.scaler.lower_is_better_ == (0,)
