@@ -18,7 +18,7 @@ from analysis.herin import trials as herin_trials
 from analysis.herin.data import FROM_MASSES
 from analysis.study import Study, checked_workers
 from analysis.workbench import engine, rivals
-from analysis.workbench.engine import Experiment, WorkbenchError, brief
+from analysis.workbench.engine import Sweep, WorkbenchError, brief
 from analysis.workbench.result import COLUMN_OF, Result
 from analysis.workbench.trials import Pieces, trial
 from analysis.workbench.tuning import Tuned
@@ -137,10 +137,10 @@ def _run(
     usual = {key: Setting(value, "assumed") for key, value in stored["usual"].items()}
     defaults = {key: each for key, each in (load(paper) | usual).items() if key != "literal_up_to"}
 
-    def experiment_of(study: Study | None, most: int | None = None) -> Experiment:
+    def experiment_of(study: Study | None, most: int | None = None) -> Sweep:
         own = {key: value for key, value in vars(study.settings).items() if key in defaults} if study else {}
         data, pieces = _grid(defaults, own | given, most)
-        found = Experiment(
+        found = Sweep(
             protocol=kind, data=data, pieces=Pieces(methods, measures, pieces), against=against, **stored
         )
         return replace(found, can_run=lambda task: _can_run(task, pieces))

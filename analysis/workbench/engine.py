@@ -4,6 +4,7 @@ import linecache
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
+from secrets import token_hex
 from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
@@ -48,7 +49,7 @@ def brief(function: Callable[Arguments, Returned]) -> Callable[Arguments, Return
 
 
 @dataclass(frozen=True, kw_only=True)
-class Experiment:
+class Sweep:
     """Each of the `data` settings, for each of the reader's methods and of those that `against` names."""
 
     protocol: str
@@ -67,10 +68,10 @@ class Experiment:
 
     @property
     def page(self) -> str:
-        return identity([self.protocol, self.data, list(self.pieces), self.against])
+        return _hash_of([self.protocol, self.data, list(self.pieces), self.against])
 
 
-def computed(experiment: Experiment, workers: Mapping[str, Any], reuse: bool) -> pd.DataFrame:
+def computed(experiment: Sweep, workers: Mapping[str, Any], reuse: bool) -> pd.DataFrame:
     """A reader's code is never cached here, since it may read files."""
     own = _rows(_run(experiment, experiment.tasks(list(experiment.pieces.methods)), workers, None), workers)
     is_plain = not (experiment.pieces.measures or experiment.pieces.data)
@@ -83,7 +84,7 @@ def computed(experiment: Experiment, workers: Mapping[str, Any], reuse: bool) ->
     return pd.concat(parts or [own])
 
 
-def kept_by(study: Study, name: str, experiment: Experiment) -> pd.DataFrame | None:
+def kept_by(study: Study, name: str, experiment: Sweep) -> pd.DataFrame | None:
     """Stored or cached, by a hash of the reader's code too. None if the stored trials are of other code."""
     if study.profile == "stored":
         if not results.exist(ROOT, name) or study.provenance(name).get("page") != experiment.page:
@@ -92,14 +93,14 @@ def kept_by(study: Study, name: str, experiment: Experiment) -> pd.DataFrame | N
         return results.load(ROOT, name)
     methods, *others = experiment.pieces
     records = _run(
-        experiment, experiment.tasks(list(methods)), study.workers, identity([methods, others]), name
+        experiment, experiment.tasks(list(methods)), study.workers, _hash_of([methods, others]), name
     )
-    records += _run(experiment, experiment.tasks(experiment.against), study.workers, identity(others), name)
+    records += _run(experiment, experiment.tasks(experiment.against), study.workers, _hash_of(others), name)
     return study.keep(name, trial, records, page=experiment.page) if records else _rows([], study.workers)
 
 
 def _run(
-    experiment: Experiment,
+    experiment: Sweep,
     tasks: list[Task],
     workers: Mapping[str, Any],
     key: str | None,
@@ -115,6 +116,13 @@ def _run(
     )
 
 
+def _hash_of(code: Any) -> str:
+    try:
+        return identity(code)
+    except SyntaxError:  # its file is half-written, or not Python, so nothing stored can be known to match
+        return token_hex(8)
+
+
 def _cost(task: Task) -> float:
     n = min(task.get("n", 0), 24)
     return 1 + n / 4 + 2 ** (n - 17)
@@ -124,7 +132,7 @@ def _rows(records: Sequence[Record], workers: Mapping[str, Any]) -> pd.DataFrame
     return results.rows_of(records, workers["backend"])
 
 
-def _stored_rows(experiment: Experiment, tasks: list[Task], own: pd.DataFrame, backend: str) -> pd.DataFrame:
+def _stored_rows(experiment: Sweep, tasks: list[Task], own: pd.DataFrame, backend: str) -> pd.DataFrame:
     """Those that today's code made, on the data that the reader's methods got. `task` is each one's place."""
     asked = pd.DataFrame(tasks).assign(backend=backend, task=range(len(tasks)))
     found = [asked[:0]]

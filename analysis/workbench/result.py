@@ -24,7 +24,7 @@ from analysis.herin import protocol
 from analysis.reporting import figures, latex, tables
 from analysis.reporting.claims import Claim, claim, interval
 from analysis.reporting.latex import as_markdown, escape
-from analysis.workbench.engine import Experiment, brief
+from analysis.workbench.engine import Sweep, brief
 
 What = int | str | None
 """A measure, or the number of one of the paper's tables. By default it is the test error."""
@@ -107,7 +107,7 @@ class Result:
     _as_in_paper: dict[str, Any]
 
     @classmethod
-    def of(cls, trials: Any, experiment: Experiment, paper: str, as_in_paper: dict[str, Any]) -> Self:
+    def of(cls, trials: Any, experiment: Sweep, paper: str, as_in_paper: dict[str, Any]) -> Self:
         methods, settings = (
             list(experiment.pieces.methods),
             [key for key in experiment.data[0] if key != "seed"],

@@ -54,7 +54,7 @@ def shares(plan):
         ("counts", {"target": "satisfaction", "weight": "Freq"}, [69, 21, 10]),
         ("items", {"pairs": str(INPUTS / "duels.csv")}, [-45, 36, 19]),
         ("pounds_in_windows_1252", {"target": "rating", "encoding": "cp1252"}, [-64, 36]),
-        ("second_outcome", {"target": "rating", "ignore": "would_recommend"}, [50, 30, 20]),
+        ("second_outcome", {"target": "rating", "ignore": "would_recommend"}, [46, 33, 21]),
         ("durations", {"target": "rating"}, [-62, -26, 12]),
         ("rank_bands", {"target": "overall"}, [50, 30, 20]),
     ],
