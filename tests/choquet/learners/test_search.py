@@ -10,7 +10,6 @@ from scipy.special import expit
 from aggfit.backends import Solver
 from aggfit.choquet.capacity.coalitions import Coalitions
 from aggfit.choquet.capacity.terms import MINIMA
-from aggfit.choquet.constraints.monotone import Monotonicity
 from aggfit.choquet.learners.contract import Settings
 from aggfit.choquet.learners.examples import Examples
 from aggfit.choquet.learners.search import constrained, prior, search
@@ -156,7 +155,7 @@ def test_monotone_masses_are_monotone_and_best(seed, exact):
     members, X = Coalitions(3).members, rng.random((40, 3))
     problem = LeastSquares(Examples.scores(X, MINIMA.columns(X, members) @ rng.normal(0.3, 1, 7)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(constrained, "MONOTONICITY", Monotonicity(15 if exact else 0))
+        patch.setattr("aggfit.choquet.constraints.monotone.MAX_CRITERIA_FOR_CUTS", 20 if exact else 0)
         kept, masses = constrained.best_masses(problem, members, Settings(monotone=True), Solver("open"))
     assert least_gain(kept, masses) > -1e-10
     if exact:
@@ -170,6 +169,16 @@ def test_monotone_masses_are_monotone_and_best(seed, exact):
             lambda m: problem.unexplained(members, m), np.ones(7), constraints=constraint, tol=1e-10
         )
         assert problem.unexplained(kept, masses) == pytest.approx(best.fun, abs=1e-4)
+
+
+def test_a_negative_term_with_a_stray_criterion_moves_to_the_union_that_covers_it():
+    X = np.random.default_rng(0).random((300, 6))
+    y = np.maximum(X[:, :2].min(axis=1), X[:, 2:4].min(axis=1))  # min(A) + min(B) − min(A ∪ B)
+    problem, monotone = LeastSquares(Examples.scores(X, y)), Settings(monotone=True)
+    found = np.array([[1, 1, 0, 0, 0, 0], [0, 0, 1, 1, 0, 0], [1, 1, 1, 1, 1, 0]], dtype=bool)
+    moved = constrained.terms_for_a_monotone_fit(problem, found, monotone, Solver("open"))
+    members, masses = constrained.best_masses(problem, moved, monotone, Solver("open"))
+    assert MINIMA.columns(X, members) @ masses == pytest.approx(y, abs=1e-4)
 
 
 def test_nothing_to_learn():

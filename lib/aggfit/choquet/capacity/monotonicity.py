@@ -55,7 +55,7 @@ def tightest_rows(members: Members, masses: Floats, exact_partners: int) -> Bool
     for i, row in enumerate(rows):
         holding, partners = _partners(members, i)
         count = partners.shape[1]
-        if 0 < count <= exact_partners:
+        if 0 < count <= exact_partners and (masses[holding] < 0).any():
             worst = members_of(np.array([_table(partners, masses[holding]).argmin()]), count) != 0
             row[holding] = _counts(partners, worst)[0]
         else:

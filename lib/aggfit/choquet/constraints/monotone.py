@@ -25,10 +25,8 @@ _TOLERANCE = 1e-9
 class Monotonicity:
     """The rows as Constraints.
 
-    A criterion that shares terms with more than `exact_partners` others gets the sufficient condition.
+    A criterion that shares terms with more than `MAX_CRITERIA_FOR_CUTS` others gets the sufficient condition.
     """
-
-    exact_partners: int = MAX_CRITERIA_FOR_CUTS
 
     def rows(self, coalitions: Coalitions) -> sparse.csr_array:
         contains = sparse.csr_array([[1.0]])  # contains[A, B] = [B ⊆ A]
@@ -47,7 +45,7 @@ class Monotonicity:
 
     def violated(self, members: Members, masses: Floats) -> Floats:
         """Each criterion's worst row, if that is broken. The masses' sizes should total about 1."""
-        rows = tightest_rows(members, masses, self.exact_partners).astype(float)
+        rows = tightest_rows(members, masses, MAX_CRITERIA_FOR_CUTS).astype(float)
         return rows[rows @ masses < -_TOLERANCE]
 
     def needed_terms(self, n: int) -> Bools:
@@ -55,7 +53,7 @@ class Monotonicity:
 
     def shortfalls(self, members: Members, masses: Floats) -> Floats:
         """How much each criterion's own mass must rise for all its rows to hold."""
-        rows = tightest_rows(members, masses, self.exact_partners)
+        rows = tightest_rows(members, masses, MAX_CRITERIA_FOR_CUTS)
         return np.array([max(-masses[row].sum(), 0) for row in rows])
 
 

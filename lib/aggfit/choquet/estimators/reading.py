@@ -105,6 +105,8 @@ def _worth_changing(
         return changed
     weak = evidence.index[evidence.between(-effects.beyond_doubt, MORE_THAN_A_HINT)]
     weak = [name for name in weak if name not in changed]
+    if not weak:
+        return changed
     errors = _held_out(training, np.where([name in weak for name in training.criteria], 1 - U, U), settings)
     return changed if errors and least and _is_clearly_lower(least, errors) else [*changed, *weak]
 
@@ -191,7 +193,8 @@ def _class_order(table: ClassTable, scaler: CriteriaScaler) -> Integers:
 def _warn_of_stated_directions(scaler: CriteriaScaler, effects: Effects) -> None:
     stated = [name for name in effects.numbers if name not in (*scaler._undirected, *scaler.peaked_)]
     names = effects.backwards(stated, on_one_scale=True)
-    if names := [name for name in names if effects.trends()[name] < 0]:
+    trends = effects.trends() if names else {}
+    if names := [name for name in names if trends[name] < 0]:
         _warn(
             f"The column(s) {names} seem to run the wrong way: as you gave their direction or their order, a "
             "better value goes with a worse result. So they will count for little."

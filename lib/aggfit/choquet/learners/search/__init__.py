@@ -11,7 +11,12 @@ import numpy as np
 from aggfit.backends import Solver
 from aggfit.choquet.learners.contract import Fit, Learner, Settings
 from aggfit.choquet.learners.examples import Examples, Kind
-from aggfit.choquet.learners.search.constrained import best_few_masses, best_masses, keep_firm_comparisons
+from aggfit.choquet.learners.search.constrained import (
+    best_few_masses,
+    best_masses,
+    keep_firm_comparisons,
+    terms_for_a_monotone_fit,
+)
 from aggfit.choquet.learners.search.posterior import independent_share, sample_posterior
 from aggfit.choquet.learners.search.stepwise import select_for_scores, summarise
 from aggfit.core.arrays import Floats, Members
@@ -39,6 +44,7 @@ def search(examples: Examples, settings: Settings) -> Fit:
 
     if examples.kind is Kind.SCORES:
         problem, members, posterior = select_for_scores(tidy, max_order, rng, patience)
+        members = terms_for_a_monotone_fit(problem, members, settings, solver)
         members, masses = best_masses(problem, members, settings, solver)
     else:
         tidy = replace(tidy, weight=tidy.weight * independent_share(tidy))
@@ -46,6 +52,7 @@ def search(examples: Examples, settings: Settings) -> Fit:
         if posterior.gain < min(_CLEAR_GAIN, _GAIN_PER_ANSWER * tidy.weight.sum()):
             return nothing
         problem, members = summarise(posterior, tidy, max_order, rng)
+        members = terms_for_a_monotone_fit(problem, members, settings, solver)
         members, masses = best_few_masses(problem, members, settings, solver)
         members, masses = keep_firm_comparisons(tidy, members, masses, settings, solver)
 

@@ -1,6 +1,7 @@
 """The masses that fit best on given coalitions, under monotonicity and any other constraints."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 from scipy.special import expit
@@ -16,8 +17,7 @@ from aggfit.choquet.learners.repair import offered_terms
 from aggfit.choquet.learners.search.stepwise import LeastSquares
 from aggfit.core.arrays import Bools, Floats, Members
 
-MONOTONICITY = Monotonicity(exact_partners=15)
-"""Each further partner doubles a criterion's constraints. Past this many it gets the sufficient condition."""
+MONOTONICITY = Monotonicity()
 _NEGLIGIBLE = 1e-5
 """A mass below this share of the total size is what an interior-point solver leaves of zero."""
 _JITTER = 1e-9
@@ -51,6 +51,32 @@ def best_few_masses(
             return members, masses
         fewer = [np.delete(offered, term, axis=0) for term in range(len(offered))]
         offered = min(fewer, key=lambda terms: problem.unexplained(terms, problem.solve(terms)))
+
+
+def terms_for_a_monotone_fit(
+    problem: LeastSquares, members: Members, settings: Settings, solver: Solver
+) -> Members:
+    """These terms, or if it fits better, with each negative one moved to the nearest union of two others.
+
+    A monotone formula can subtract a term only if positive terms inside it cover its criteria, as in
+    min(A) + min(B) − min(A ∪ B). Noise easily leaves one criterion uncovered, and the whole term would go.
+    """
+    if not settings.monotone or not len(members):
+        return members
+    terms = members.astype(np.int8)
+    is_negative = (problem.solve(members) < 0) & (sizes_of(members) > 1)
+    positive = terms[~is_negative & (sizes_of(members) > 1)]
+    unions = np.array([a | b for a, b in combinations(positive, 2) if a.sum() * b.sum() > 0])
+    if not is_negative.any() or not len(unions):
+        return members
+    distances = np.abs(terms[is_negative, None] - unions).sum(axis=2)
+    moved = np.vstack([terms[~is_negative], unions[distances.argmin(axis=1)]])
+    moved = np.unique(moved[sizes_of(moved) <= (settings.max_order or terms.shape[1])], axis=0)
+
+    def misfit(offered: Members) -> float:
+        return problem.unexplained(*_monotone_masses(problem, offered, problem.solve(offered), solver))
+
+    return min(members, moved.astype(members.dtype), key=misfit)
 
 
 def with_singles_first(members: Members, masses: Floats) -> tuple[Members, Floats]:
