@@ -30,9 +30,7 @@ PUBLISHED_MASSES = {(1,): 0.04, (2,): 0.08, (3,): 0.12, (4,): 0.16, (1, 2, 3, 4)
 
 
 def example_model() -> ChoquetModel:
-    """The integral of Example 2, from its capacity, less the masses that are only rounding error."""
-    exact = ChoquetModel.from_vector(CAPACITY, "capacity", "cardinality", criteria=CRITERIA)
-    return ChoquetModel({A: mass for A, mass in exact.masses.items() if abs(mass) > 1e-12}, CRITERIA)
+    return ChoquetModel.from_vector(CAPACITY, "capacity", "cardinality", criteria=CRITERIA)
 
 
 def widest_margin(ranked: pd.DataFrame, backend: str) -> tuple[float, pd.Series]:

@@ -4,11 +4,14 @@ import math
 import re
 import sys
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 import pandas as pd
+import psutil
+from joblib import cpu_count
 
 from analysis.harness.parameters import given, parameter_parser
 from analysis.harness.runner import run_trials
@@ -35,8 +38,14 @@ def run(study: Study) -> pd.DataFrame:
         records = run_trials(compare, fits, **study.workers, cost=protocol.cost, label="C")
         rows = [record["task"] | row for record in records for row in record["rows"]]
         tasks += protocol.literal_tasks(pd.DataFrame(rows))
-    caps = {"caps": (study.settings.seconds, study.settings.gigabytes)}
-    return study.trials(time_capped, [task | caps for task in tasks])
+    settings = study.settings
+    for task in tasks:
+        task["caps"] = settings.seconds_from_20 if task["n"] >= 20 else settings.seconds, settings.gigabytes
+    # Fits that run together must not take each other's memory.
+    fit_in_memory = max(1, int(psutil.virtual_memory().total / 1e9 // settings.gigabytes))
+    capped = copy(study)
+    capped.jobs = min(study.jobs or cpu_count(), fit_in_memory)
+    return (study if study.profile == "stored" else capped).trials(time_capped, tasks)
 
 
 def table(trials: pd.DataFrame, published: str) -> pd.DataFrame:
@@ -76,14 +85,14 @@ def claims(trials: pd.DataFrame) -> list[Claim]:
 
 
 def _by_size(judged: Mapping[str, tuple[str, str]]) -> str:
-    """A sentence for each size, with its first simulation as an example."""
+    """A sentence for each size, with the times of every simulation."""
     sentences = []
     for size, labels in groupby(judged, key=lambda label: label.partition(",")[0]):
         verdicts, shown = zip(*(judged[label] for label in labels), strict=True)
-        outcome = f"it holds in {verdicts.count(HOLDS)} of {len(verdicts)} simulations ({shown[0]})"
+        outcome = f"it holds in {verdicts.count(HOLDS)} of {len(verdicts)} simulations"
         if set(verdicts) == {INCONCLUSIVE}:
-            outcome = "these programs exceed our caps on time or memory"
-        sentences.append(f"At {size} {outcome}.")
+            outcome = "a program that was stopped has no time to compare"
+        sentences.append(f"At {size} {outcome} ({'; '.join(shown)}).")
     return " ".join(sentences)
 
 
@@ -105,7 +114,11 @@ def main() -> None:
         sys.exit(str(error))
     trials = run(study)
     for name in TABLES:
-        title = f"Table {name[-1]}, with the programs as published. Seconds for one fit."
+        title = (
+            f"Table {name[-1]}, with the programs as published. Seconds for one fit, as the mean ± sd of "
+            f"{study.settings.simulations} simulations. A cell with > was stopped at that cap, and one "
+            "that is too large for memory was not started."
+        )
         saved = study.save_table(
             name + LITERAL, table(trials, name), title=title, row_label="n", labels=protocol.LABELS
         )
