@@ -38,7 +38,7 @@ OPTIONS = --profile '$(PROFILE)' $(IN_PLACE) $(WORKERS) $(foreach setting,$(PARA
 .DEFAULT_GOAL = help
 .NOTPARALLEL:  # the trials use every core already, and some are timed
 .PHONY: all test quick lab clean help notebooks integral recovery scaling monotonicity stability \
-	missing-data literal larger sensitivity extended beyond rivals bench multilinear judgements site supplement audit pins oldest pictures
+	missing-data literal larger sensitivity extended beyond rivals bench multilinear judgements data reviews airport site supplement audit pins oldest pictures
 
 all: $(ENV_READY) ## Reproduce both papers, and judge their claims
 	$(EXECUTE) $(TIMED) --side-by-side $(OPTIONS)
@@ -87,6 +87,12 @@ beyond: run/practice/better_models run/practice/questioning ## Compare the searc
 rivals: run/practice/rivals ## Put the field's other methods into Herin's tables
 multilinear: run/herin/multilinear ## Test Herin's claim that the method applies to the multilinear model
 judgements: $(if $(ENV_READY),.venv/.has-peer) run/practice/real_judgements ## Compare our models with others on real tables
+reviews: fetch/reviews $(if $(ENV_READY),.venv/.has-peer) run/herin/reviews ## Herin's model on real grant reviews
+airport: fetch/airport run/beliakov/airport ## Beliakov's methods on a real survey
+
+data: fetch/all ## Download the public tables into data/external
+fetch/%: $(ENV_READY) $(if $(ENV_READY),.venv/.has-data)
+	@$(PYTHON) -m analysis.download $*
 
 literal: $(ENV_READY) ## Time Herin's programs as published at larger sizes, under time and memory caps
 	$(PYTHON) -m analysis.herin.literal $(OPTIONS)
@@ -150,4 +156,4 @@ PIP_INSTALL = $(PYTHON) -m pip install --quiet --disable-pip-version-check -c co
 UV_INSTALL = $(PYTHON) -m uv pip install --quiet --python $(PYTHON) --compile-bytecode -c constraints.txt
 .venv/.has-%: pyproject.toml constraints.txt .venv/.place
 	$(PIP_INSTALL) uv && $(UV_INSTALL) -e '.[$*]' || $(PIP_INSTALL) -e '.[$*]'
-	@touch $@ $(if $(filter test,$*),.venv/.has-notebooks .venv/.has-cluster .venv/.has-site)
+	@touch $@ $(if $(filter test,$*),.venv/.has-notebooks .venv/.has-cluster .venv/.has-data .venv/.has-site)

@@ -16,7 +16,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import datasets
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 from vega_datasets import local_data
 
 from aggfit import CriteriaScaler
@@ -26,8 +30,15 @@ from analysis import ROOT
 from analysis.harness.settings import require_known
 
 FOLDER = ROOT / "data" / "external"
-FILES = {"cars": "car_evaluation.csv", "seats": "airline_seats.csv", "trains": "train_choices.csv"}
-"""These are not part of the project. docs/reproducing.md says whose they are."""
+FILES = {
+    "cars": "car_evaluation.csv",
+    "seats": "airline_seats.csv",
+    "trains": "train_choices.csv",
+    "reviews": "nih_reviews.csv",
+    "airport": "airport_survey.csv",
+    "airport blanks": "airport_survey.csv",
+}
+"""These are not part of the project: `make data` fetches them. docs/reproducing.md says whose they are."""
 _OF_SKORDINAL = ["ERA", "ESL", "LEV", "SWD"]
 BUNDLED = [*_OF_SKORDINAL, "diabetes", "tumours", "mileage"]
 GOOD_FROM = {"ESL": 6, "ERA": 4, "LEV": 4, "cars": 2}
@@ -44,10 +55,11 @@ CAR_LEVELS = {
 }
 CAR_CLASSES = ["unacc", "acc", "good", "vgood"]
 TICKET = ["price", "time", "change", "comfort"]
-
+REVIEW = ["Significance", "Investigator", "Innovation", "Approach", "Environment"]
+NOT_APPLICABLE = "not applicable"
 
 COLUMNS = ("as they are", "rising", "scrambled")
-TARGETS = ("as it is", "two classes")
+TARGETS = ("as it is", "two classes", "additive")
 
 
 @dataclass(frozen=True)
@@ -98,6 +110,8 @@ def split(table: RealTable, name: str, *, train_rows: float, seed: int, columns:
         X = X.astype(float) * factors
     if target == "two classes" and y.nunique() > 2:
         y = 1 * (y >= GOOD_FROM.get(name, y.median()))
+    if target == "additive":
+        y = additive_copy(X, y, np.random.default_rng(seed))
     count = int(train_rows if train_rows >= 1 else train_rows * len(X))
     if not 2 <= count <= len(X) - 2:
         raise ValueError(f"train_rows = {train_rows} leaves too few of {len(X)} rows to learn or to test on.")
@@ -110,6 +124,15 @@ def split(table: RealTable, name: str, *, train_rows: float, seed: int, columns:
         train, test = np.flatnonzero(learns), np.flatnonzero(~learns)
     scaler = CriteriaScaler([] if columns == "rising" else None)
     return Split((X.iloc[train], y.iloc[train]), (X.iloc[test], y.iloc[test]), scaler, table)
+
+
+def additive_copy(X: pd.DataFrame, y: pd.Series, rng: np.random.Generator) -> pd.Series:
+    """A control: y's own values, dealt in the order of a fitted sum of curves plus its shuffled misses."""
+    curves = make_pipeline(SimpleImputer(), SplineTransformer(degree=1), LinearRegression())
+    numbers = pd.get_dummies(X)
+    fitted = curves.fit(numbers, y).predict(numbers)
+    places = (fitted + rng.permutation(y - fitted)).argsort(kind="stable").argsort()
+    return pd.Series(np.sort(y)[places], y.index)
 
 
 def of_the_reader(X: Any, y: Any, groups: Any = None) -> RealTable:
@@ -150,6 +173,16 @@ def load(name: str) -> RealTable:
             seats = pd.read_csv(FOLDER / FILES[name])
             rating = seats.pop("overall_rating")
             return RealTable(seats, rating)
+        case "reviews":  # the reviewers' 1 is their best, and here 9 is
+            reviews = pd.read_csv(FOLDER / FILES[name])
+            return RealTable(10 - reviews[REVIEW], 10 - reviews["Score"], reviews["ID"])
+        case "airport" | "airport blanks":  # each has the passengers with no gap of the other's kind
+            answers = pd.read_csv(FOLDER / FILES[name], dtype=str)
+            is_other = answers.isna() if name == "airport" else answers == NOT_APPLICABLE
+            ratings = answers[~is_other.any(axis=1)].replace(NOT_APPLICABLE, None).astype(float)
+            overall = ratings.pop("overall")
+            is_rated = ratings.notna().any(axis=1)
+            return of_the_reader(ratings[is_rated], overall[is_rated])
         case _:  # a row for each ticket, of which each question offered two
             asked = pd.read_csv(FOLDER / FILES[name]).rename_axis("question").reset_index()
             rows = pd.wide_to_long(asked, TICKET, "question", "side").reset_index()

@@ -31,4 +31,5 @@ def replace(root: Path, case: str, rows: Sequence[dict[str, Any]]) -> None:
     kept = [row for row in load(root).to_dict("records") if row["case"] != case]
     merged = table([*kept, *({"case": case} | row for row in rows)]).sort_values(["case", "n"])
     records = [row | {"task": {}, "rows": [row]} for row in merged.to_dict("records")]
-    results.save(root, NAME, records, {"profile": "paper", "backend": "open", "settings": {}})
+    about = {"profile": "paper", "backend": "open", "settings": {}, "module": "analysis.benchmarks.workloads"}
+    results.save(root, NAME, records, about)

@@ -96,7 +96,7 @@ def real(methods: Methods, *, against: Sequence[str] = ("linear", "boosting"), *
         An estimator gets the table as it is. A function `learn(better, worse)` gets pairs of rows that were
         scaled on the training part.
     against : list of str
-        "linear", "boosting", "free boosting", "ebm", and any that `herin` takes.
+        "linear", "boosting", "free boosting", "ebm", "ebm with pairs", and any that `herin` takes.
     **settings
         `tables` is a dict of {name: (X, y) or (X, y, groups)}, or a list of our tables' names. Each of
         `train_rows`, `pairs`, `columns` and `target` may be a list. `splits` is their number. The others are
@@ -164,8 +164,10 @@ def _run(
     if (study is None or study.profile != "stored") and (
         left := [t for t in everything if not experiment.can_run(t)]
     ):
-        absent = sorted({task["method" if task["method"] == "ebm" else "table"] for task in left})
-        print(f"Left out, since they are not installed: {', '.join(absent)}. See docs/reproducing.md.")
+        absent = sorted({task["method" if _lacks_its_package(task) else "table"] for task in left})
+        print(
+            f"Left out, since they are not here: {', '.join(absent)}. See `make data` in docs/reproducing.md."
+        )
     as_in_paper = {COLUMN_OF.get(key, key): each.value for key, each in defaults.items()}
     return Result.of(trials, experiment, paper, as_in_paper)
 
@@ -206,7 +208,11 @@ def _can_run(task: Mapping[str, Any], pieces: Mapping[tuple[str, str], Any]) -> 
     is_ours = "table" in task and ("table", task["table"]) not in pieces
     if is_ours and not tables_of.can_load(task["table"]):
         return False
-    return task["method"] != "ebm" or find_spec("interpret") is not None
+    return not _lacks_its_package(task)
+
+
+def _lacks_its_package(task: Mapping[str, Any]) -> bool:
+    return task["method"] in ("ebm", "ebm with pairs") and find_spec("interpret") is None
 
 
 def _listed(value: Any) -> list:

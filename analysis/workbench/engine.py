@@ -4,7 +4,6 @@ import linecache
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
-from secrets import token_hex
 from typing import Any, ParamSpec, TypeVar
 
 import pandas as pd
@@ -68,7 +67,7 @@ class Sweep:
 
     @property
     def page(self) -> str:
-        return _hash_of([self.protocol, self.data, list(self.pieces), self.against])
+        return identity([self.protocol, self.data, list(self.pieces), self.against])
 
 
 def computed(experiment: Sweep, workers: Mapping[str, Any], reuse: bool) -> pd.DataFrame:
@@ -93,9 +92,9 @@ def kept_by(study: Study, name: str, experiment: Sweep) -> pd.DataFrame | None:
         return results.load(ROOT, name)
     methods, *others = experiment.pieces
     records = _run(
-        experiment, experiment.tasks(list(methods)), study.workers, _hash_of([methods, others]), name
+        experiment, experiment.tasks(list(methods)), study.workers, identity([methods, others]), name
     )
-    records += _run(experiment, experiment.tasks(experiment.against), study.workers, _hash_of(others), name)
+    records += _run(experiment, experiment.tasks(experiment.against), study.workers, identity(others), name)
     return study.keep(name, trial, records, page=experiment.page) if records else _rows([], study.workers)
 
 
@@ -114,13 +113,6 @@ def _run(
     return run_trials(
         trial, tasks, given={"parcel": parcel}, identity=key, cost=_cost, label=label, **workers
     )
-
-
-def _hash_of(code: Any) -> str:
-    try:
-        return identity(code)
-    except SyntaxError:  # its file is half-written, or not Python, so nothing stored can be known to match
-        return token_hex(8)
 
 
 def _cost(task: Task) -> float:

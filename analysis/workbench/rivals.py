@@ -27,7 +27,7 @@ from analysis.real import Split
 from analysis.workbench.tuning import Tuned
 
 Scores = Callable[[Floats], Floats]
-FOR_TABLES = ("linear", "boosting", "free boosting", "ebm")
+FOR_TABLES = ("linear", "boosting", "free boosting", "ebm", "ebm with pairs")
 
 
 def for_pairs(backend: str) -> dict[str, Any]:
@@ -148,7 +148,7 @@ def fill_with_the_mean(X: Floats, y: Floats, backend: str, generator: str | floa
 
 
 def for_a_table(name: str, split: Split) -> Pipeline:
-    """ "boosting" and "ebm" are monotone, in the directions of the split's scaler."""
+    """ "boosting" and "ebm" are monotone, in the directions of the split's scaler. The others are free."""
     X, y = split.train
     trees = HistGradientBoostingClassifier if y.nunique() == 2 else HistGradientBoostingRegressor
     rising = [1] * X.shape[1]
@@ -160,8 +160,10 @@ def for_a_table(name: str, split: Split) -> Pipeline:
         return make_pipeline(
             words_as_numbers(), clone(split.scaler), trees(monotonic_cst=rising, random_state=0)
         )
-    from interpret.glassbox import ExplainableBoostingRegressor  # only `make judgements` installs it
+    from interpret.glassbox import ExplainableBoostingRegressor  # only the targets that need it install it
 
+    if name == "ebm with pairs":
+        return make_pipeline(words_as_numbers(), ExplainableBoostingRegressor(n_jobs=1))
     peer = ExplainableBoostingRegressor(interactions=0, monotone_constraints=rising, n_jobs=1)
     peer.set_params(feature_types=["continuous"] * len(rising))
     return make_pipeline(

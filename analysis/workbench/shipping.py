@@ -88,7 +88,10 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
 
 def identity(value: Any) -> str:
     """The same in every kernel, whatever the comments. It misses files that the code reads as data."""
-    return hashlib.sha256(ascii(_described(value, [])).encode()).hexdigest()[:16]
+    try:
+        return hashlib.sha256(ascii(_described(value, [])).encode()).hexdigest()[:16]
+    except SyntaxError:  # its file is half-written, or not Python, so nothing stored can be known to match
+        return os.urandom(8).hex()
 
 
 def _described(value: Any, within: list[int]) -> Any:
