@@ -1,6 +1,6 @@
 """What the workbench shows of any measure: its table, its paired differences, its plot, and their LaTeX."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from html import unescape
 from io import StringIO
@@ -91,6 +91,7 @@ class Result:
         "seed",
         "data",
         "C",
+        "overlap",
         "n",
         "pairs",
         "noise",
@@ -125,7 +126,7 @@ class Result:
     @property
     def measures(self) -> list[str]:
         """The columns of `trials` that `table`, `plot` and `differences` take."""
-        others = [*self._settings, "seed", "C"]
+        others = [*self._settings, "seed", "C", "overlap"]
         return list(
             self.trials.select_dtypes("number")
             .drop(columns=others, errors="ignore")
@@ -387,13 +388,17 @@ class Result:
             )
         )
 
-    def _paired(self, view: View, method: str, rival: str) -> Any:
+    def _paired(self, view: View, method: str, rival: str) -> Iterator[tuple[Any, pd.Series]]:
         for name in (method, rival):
             require_known("method", name, [*self.against, *self.methods])
         ours, theirs = (self.trials[self.trials["method"] == name] for name in (method, rival))
         both = ours.merge(theirs, on=[*self._settings, "seed", "data"], suffixes=("", " theirs"))
         both["gap"] = view.scale * (both[view.measure] - both[f"{view.measure} theirs"])
-        return both.dropna(subset="gap").groupby(view.rows, sort=False, dropna=False)["gap"]
+        for row, pairs in both.dropna(subset="gap").groupby(view.rows, sort=False, dropna=False):
+            # Splits of one table share its luck, so they agree more than new tables would. Spread them out by
+            # Nadeau and Bengio's (2003) correction, and more splits can't make that luck look like a result.
+            gaps, overlap = pairs["gap"], np.mean(pairs.get("overlap", 0))
+            yield row, gaps + (gaps - gaps.mean()) * (np.sqrt(1 + len(gaps) * overlap) - 1)
 
     def _label(self, method: str) -> str:
         return _LABELS.get(method, method) if method in self.against else method

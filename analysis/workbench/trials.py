@@ -153,6 +153,7 @@ def _real(*, table: Any, name: str, pairs: int, backend: str, **settings: Any) -
             model, scores = learned, _scores_of(learned, X_test)
         wrong, count = misordered(split.ranking(y_test), scores)
         row |= {"data": hash_of(X, y, X_test, y_test), "error": wrong.sum() / count.sum()}
+        row["overlap"] = min(len(X), len(X_test)) / max(len(X), len(X_test))
         if isinstance(formula := getattr(learned, "model_", learned), ChoquetModel):
             row["terms"] = herin_trials.count_terms(formula, _ZERO)
         return _Outcome(model, split, row)
