@@ -21,12 +21,16 @@ def beside_unchanged(
     """What the change does to each method, or None if no setting was changed.
 
     `measures` gives each label its column and scale. There is a line for each value of the columns `by`.
-    Trials are paired by those, by the columns `on`, and by their seed.
+    Trials are paired by those, by their seed, and by the columns `on`. A change to one of these last leaves
+    nothing to pair it by, so it is averaged over.
     """
     control = study.unchanged()
     if control is None:
         return None
-    both = run(control).merge(run(study), on=["method", *by, *on, "seed"], suffixes=("", " changed"))
+    old, new = run(control), run(study)
+    shared = ["method", *by, *(name for name in on if set(old[name]) == set(new[name])), "seed"]
+    old, new = (trials.groupby(shared, sort=False).mean(numeric_only=True) for trials in (old, new))
+    both = old.join(new, how="inner", rsuffix=" changed").reset_index()
     lines = []
     for label, (column, scale) in measures.items():
         measured = both.dropna(subset=[column, f"{column} changed"])

@@ -2,7 +2,10 @@
 
 import pandas as pd
 
+from analysis import ROOT
+from analysis.beyond.standings import in_words
 from analysis.herin import protocol, sensitivity
+from analysis.reporting import layout
 from analysis.reporting.claims import interval, paired
 from analysis.reporting.latex import as_markdown
 from analysis.reporting.tables import markdown
@@ -73,6 +76,24 @@ def gaps(both_kinds: pd.DataFrame) -> list[str]:
             f"by {errors['method_3']:.3f} (a difference of {_interval(excess, 3)}), and dropping rows by "
             f"{errors['method_2']:.3f}."
         )
+    return found
+
+
+def on_real_judgements() -> list[str]:
+    """The answers of the two notebooks on real tables, at their largest training size."""
+    pages = [
+        ("herin/reviews", "grant reviews", "percent of pairs out of order", "the search", 2),
+        ("beliakov/airport", "an airport's survey", "mean absolute error", "stable weights", 3),
+    ]
+    found = []
+    for notebook, table, measure, ours, digits in pages:
+        path = layout.stem(ROOT, f"judgements_{notebook.partition('/')[2]}").with_suffix(".csv")
+        if path.is_file():
+            answer = in_words(pd.read_csv(path), ours, digits).splitlines()[0].removeprefix("- ")
+            opening = (
+                f"**On [{table}]({notebook}.ipynb)**, a table that we chose for its effect, by {measure}."
+            )
+            found.append(f"{opening} {answer}")
     return found
 
 

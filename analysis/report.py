@@ -22,6 +22,7 @@ from analysis.study import Study
 
 Findings = Mapping[str, Sequence[Claim]]
 """Claims, under the notebook that judges them, as in "herin/scaling"."""
+_FIRST = "The central claims, and any other that fails"
 
 
 def save_overview(study: Study, panels: Sequence[overview.Panel], sources: Iterable[Study]) -> Image:
@@ -59,10 +60,9 @@ def save_claims(study: Study, findings: Findings, sources: Iterable[Study], *, r
 
     parts = ["# Claims and verdicts", f"![{layout.title('overview')}](overview.png)", HOW_TO_READ]
     unused = set(folder.glob("claims/*.png"))
-    with_links = {name: linked(claims, name, folder, start=folder) for name, claims in findings.items()}
-    for paper, claims in by_paper(with_links).items():
-        first, rest = weighed(claims)
-        parts += [f"## {paper}", "**Central claims.**", first, rest, "### The evidence"]
+    for paper, claims in by_paper(linked(findings, folder, start=folder)).items():
+        first, rest = weighed(claims, str.lower)  # as git hosts do; Jupyter keeps the capitals
+        parts += [f"## {paper}", f"**{_FIRST}.**", first, rest, f"### The evidence on {paper}"]
         for place, claim in enumerate(claims, 1):
             plot = None
             if claim.intervals:  # a file, since git hosts don't show a picture held in the text
@@ -85,11 +85,10 @@ def by_paper(findings: Findings) -> dict[str, list[Claim]]:
 
 def answer(study: Study, findings: Findings, ours: Sequence[str]) -> tuple[Markdown, Markdown]:
     """Each paper's central claims, and the sentences that we add. Then, apart, the other claims."""
-    with_links = {name: _for_the_report(study, claims, name) for name, claims in findings.items()}
     first, rest = [], []
-    for paper, claims in by_paper(with_links).items():
+    for paper, claims in by_paper(_for_the_report(study, findings)).items():
         central, others = weighed(claims)
-        first += [f"**{paper}'s central claims**", central]
+        first += [f"**{paper}.** {_FIRST}:", central]
         rest += [f"### {paper}'s other claims", others]
     first += ["**What we found that the papers didn't**", "\n".join(f"- {sentence}" for sentence in ours)]
     return Markdown("\n\n".join(first)), Markdown("\n\n".join(rest))
@@ -97,30 +96,37 @@ def answer(study: Study, findings: Findings, ours: Sequence[str]) -> tuple[Markd
 
 def show_linked(study: Study, findings: Findings, notebook: str) -> Markdown:
     """One notebook's claims, for the report."""
-    return show(_for_the_report(study, findings[notebook], notebook))
+    return show(_for_the_report(study, findings)[notebook])
 
 
-def _for_the_report(study: Study, claims: Sequence[Claim], notebook: str) -> list[Claim]:
+def _for_the_report(study: Study, findings: Findings) -> Findings:
     """The stored trials' tables are the committed ones."""
     folder = (ROOT if study.profile == "stored" else study.output) / "figures"
-    return linked(claims, notebook, folder, start=ROOT / "notebooks")
+    return linked(findings, folder, start=ROOT / "notebooks")
 
 
-def linked(claims: Sequence[Claim], notebook: str, folder: Path, *, start: Path) -> list[Claim]:
-    """The claims, each linked from `start` to its table or figure in `folder`, or else to the notebook."""
+def linked(findings: Findings, folder: Path, *, start: Path) -> Findings:
+    """Number the claims, and link each from `start` to its exhibit in `folder`, or else to its notebook."""
+    headings = {
+        claim.text: f"{paper} {place}"
+        for paper, claims in by_paper(findings).items()
+        for place, claim in enumerate(claims, 1)
+    }
 
     def link(text: str, target: Path) -> str:
         return f"[{text}]({quote(Path(os.path.relpath(target, start)).as_posix())})"
 
-    def with_links(source: str, run: str) -> str:
-        result = source
-        for mention, name in layout.cited(_paper_of(notebook), source).items():
-            target = folder / (f"{name}{run}.md" if mention.startswith("Table") else f"{name}.png")
+    def with_links(claim: Claim, notebook: str) -> Claim:
+        source = claim.source
+        for mention, name in layout.cited(_paper_of(notebook), claim.source).items():
+            target = folder / (f"{name}{claim.run}.md" if mention.startswith("Table") else f"{name}.png")
             if target.is_file():
-                result = result.replace(mention, link(mention, target))
-        return result if result != source else link(source, ROOT / "notebooks" / f"{notebook}.ipynb")
+                source = source.replace(mention, link(mention, target))
+        if source == claim.source:
+            source = link(source, ROOT / "notebooks" / f"{notebook}.ipynb")
+        return replace(claim, source=source, heading=headings[claim.text])
 
-    return [replace(claim, source=with_links(claim.source, claim.run)) for claim in claims]
+    return {name: [with_links(claim, name) for claim in claims] for name, claims in findings.items()}
 
 
 def _csv(findings: Findings, backend: str) -> str:

@@ -30,8 +30,8 @@ _PAPERS = ("herin_", "beliakov_")
 _HARMLESS = {"seed", "simulations", "sizes", "path", "literal_up_to", "seconds", "gigabytes"}
 _HARMLESS |= {"seconds_from_20", "other_noises", "other_masses", "other_simulations"}
 """Settings that can change while each cell of a table still estimates what the published one does."""
-_AXES = {"seed", "simulations", "sizes", "last_weights", "missing_percents"}
-"""Settings that pick the trials to run, and change none of them."""
+_AXES = {"seed", "simulations", "sizes"}
+"""Settings that pick the trials to run, and change nothing that a table estimates."""
 _PAPERS_SIMULATIONS = 10
 
 

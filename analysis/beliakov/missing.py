@@ -1,5 +1,7 @@
 """Tables 2–3: the test error of three ways to handle a variable with missing entries."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from analysis.study import Study
 LABELS = {"method_1": "1: drop the variable", "method_2": "2: drop rows", "method_3": "3: stable weights"}
 SIMILAR = load("beliakov_wording")["similar"].value
 _DATA_SET = ["last_weight", "missing", "seed"]
+_SETTINGS = {"missing": "missing_percents", "last_weight": "last_weights"}
 _AXES = {
     "missing": ("Table 2", "from the least missing to the most"),
     "last_weight": ("Table 3", "from the least weight to the greatest"),
@@ -37,9 +40,12 @@ def claims(trials: pd.DataFrame) -> list[Claim]:
         errors = trials[trials["method"] == method].set_index(_DATA_SET)["error"].dropna()
         table, span = _AXES[level]
         samples = {method.replace("_", " "): rise(errors, level)}
-        return claim(
-            text, f"§4.2, {table}", samples, measure=f"Rise in error {span}", above=above, below=below
-        )
+        measure = f"Rise in error {span}"
+        return along(level, claim(text, f"§4.2, {table}", samples, measure=measure, above=above, below=below))
+
+    def along(level: str, judged: Claim) -> Claim:
+        why = f"A trend needs two values or more of `{_SETTINGS[level]}`."
+        return judged if trials[level].nunique() > 1 else replace(judged, evidence=why, reason=why)
 
     def excess(rival: str) -> pd.Series:
         return paired(trials, "error", "method_3", rival, on=_DATA_SET)
@@ -78,7 +84,7 @@ def claims(trials: pd.DataFrame) -> list[Claim]:
             above=-SIMILAR,
             below=SIMILAR,
         ),
-        central(gain),
+        central(along("missing", gain)),
         central(as_reliable_as("method_1", "dropping the variable")),
         central(as_reliable_as("method_2", "dropping incomplete rows")),
     ]

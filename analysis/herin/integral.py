@@ -1,10 +1,11 @@
 """Examples 1–2: an order that a sparse Choquet integral gives and no weighted sum can."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from aggfit import ChoquetModel
 from aggfit.backends import Program, Solver
@@ -33,12 +34,25 @@ def example_model() -> ChoquetModel:
     return ChoquetModel.from_vector(CAPACITY, "capacity", "cardinality", criteria=CRITERIA)
 
 
-def widest_margin(ranked: pd.DataFrame, backend: str) -> tuple[float, pd.Series]:
-    """The largest t by which a weighted sum can put each row above the next, and the LP's dual prices.
+def differences(ranked: pd.DataFrame, scores: ArrayLike | None = None) -> pd.DataFrame:
+    """Each row less each one of the next rank. Rows share a rank if they are given `scores` that tie."""
+    levels = np.arange(len(ranked)) if scores is None else -np.round(scores, 9)
+    ranks = [rows.index for _, rows in ranked.groupby(levels)]
+    if len(ranks) < 2:
+        raise ValueError("All the alternatives tie, so there is no order for a weighted sum to give.")
+    pairs = [pair for upper, lower in pairwise(ranks) for pair in product(upper, lower)]
+    return pd.DataFrame({f"{a} − {b}": ranked.loc[a] - ranked.loc[b] for a, b in pairs}, dtype=float).T
 
-    The prices prove it: that mixture of the differences between rows is at most t on every criterion.
+
+def widest_margin(
+    ranked: pd.DataFrame, backend: str, scores: ArrayLike | None = None
+) -> tuple[float, pd.Series]:
+    """The largest t by which a weighted sum can make all the `differences` positive, and the dual prices.
+
+    The prices prove it: that mixture of the differences is at most t on every criterion.
     """
-    steps = -np.diff(ranked.to_numpy(dtype=float), axis=0)
+    named = differences(ranked, scores)
+    steps = named.to_numpy()
     count, n = steps.shape
     program = Program(
         cost=np.r_[np.zeros(n), -1],
@@ -49,8 +63,7 @@ def widest_margin(ranked: pd.DataFrame, backend: str) -> tuple[float, pd.Series]
         row_upper=np.r_[np.full(count, np.inf), 1],
     )
     solution = Solver(backend).solve(program)
-    names = [f"{first} − {second}" for first, second in pairwise(ranked.index)]
-    return float(solution.x[-1]), pd.Series(solution.row_duals[:count] + 0.0, names, name="price")
+    return float(solution.x[-1]), pd.Series(solution.row_duals[:count] + 0.0, named.index, name="price")
 
 
 def claims(backend: str) -> list[Claim]:

@@ -10,7 +10,7 @@ from IPython.display import Markdown
 from analysis.harness.runner import Task, Trial, grid
 from analysis.harness.settings import load
 from analysis.herin.trials import compare, time_literal
-from analysis.reporting.claims import Claim, cases, claim, paired
+from analysis.reporting.claims import LARGER, Claim, cases, claim, paired
 from analysis.reporting.tables import LITERAL, summarise
 from analysis.study import Study
 
@@ -25,13 +25,13 @@ LABELS = {
 WORDING = {name: setting.value for name, setting in load("herin_wording").items()}
 DATA = ("pairs", "test_pairs", "masses", "noise", "signed")
 _TIME = ("seconds", 1, "Training time in seconds, for one fit at the chosen C.")
-_ERROR = ("error", 100, "Test error, in percent of pairs.")
+_ERROR = ("error", 100, "Test error: the percent of new pairs that are put out of order.")
 TABLES = {  # each table's column, scale and title
     1: _TIME,
     2: ("terms", 1, "Number of masses that are not zero (the $L_0$ norm)."),
     3: _ERROR,
     4: _TIME,
-    5: ("degree", 100, "Monotonicity degree, in percent of constraints."),
+    5: ("degree", 100, "Monotonicity degree: the percent of the constraints that a model meets."),
     6: _ERROR,
 }
 
@@ -95,12 +95,16 @@ def table(
         name = f"extended_table{number}"
         title = f"Herin's Table {number}, extended. {title} Mean ± sd of {count} simulations."
         title += "" if study.settings.signed else " The true masses are non-negative."
-    elif larger:
-        name = f"herin_table{number}_larger"
-        title = f"Table {number}, with {count} simulations of ours. {title}"
     else:
-        name = f"herin_table{number}"
-        title = f"Table {number}. {title}"
+        name = f"herin_table{number}{LARGER if larger else ''}"
+        title = f"Table {number}. {title} Ours is the mean ± sd of {count} simulations."
+    title += " n is the number of criteria"
+    title += ", and $L_2^\\ast$ is the paper's method." if number <= 3 else "."
+    if trials["method"].str.endswith(LITERAL).any() and value == "seconds":
+        title += (
+            " A row marked “literal” times the program as the paper prints it, with a column for every "
+            "coalition. The others time our faster way to the same optimum."
+        )
     published = None if extended else f"herin_table{number}"
     digits = 1 if extended and value != "seconds" else 2
     tidy = summarise(trials, row="n", value=value, scale=scale, published=published)

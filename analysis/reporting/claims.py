@@ -1,6 +1,6 @@
 """Verdicts on what a paper says in words, from 95% intervals over paired trials."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,6 +43,7 @@ class Claim:
     weight: str = LESSER
     reason: str = ""  # why it is not confirmed, in a sentence or two
     run: str = ""  # the ending of the tables that it was judged on, such as "_larger"
+    heading: str = ""  # above its evidence, for its verdict to link to, such as "Herin 3"
 
 
 def central(claim: Claim) -> Claim:
@@ -92,7 +93,7 @@ def claim(
     measured = []
     for label, values in samples.items():
         if np.size(values) < 2:
-            verdict, shown = INCONCLUSIVE, "too few simulations"
+            verdict, shown = INCONCLUSIVE, "too few simulations" if np.size(values) else "nothing to measure"
             mean = low = high = np.nan
         else:
             mean, low, high = interval(values, ratio=ratio)
@@ -149,14 +150,15 @@ def show(claims: Iterable[Claim]) -> Markdown:
 
 def entry(claim: Claim, plot: str | None) -> str:
     """One claim as Markdown. `plot` is the address of its picture."""
-    parts = [f"**{MARKS[claim.verdict]} {claim.verdict.capitalize()}.** {claim.text} ({claim.source})"]
+    parts = [f"#### {claim.heading}"] if claim.heading else []
+    parts.append(f"**{MARKS[claim.verdict]} {claim.verdict.capitalize()}.** {claim.text} ({claim.source})")
     if claim.note:
         parts.append(f"*{claim.note}*")
     if plot:
         description = "The 95% interval of each case, against the bounds of the claim"
         parts.append(f'<img src="{plot}" alt="{description}" width="{_PLOT_PIXELS}">')
     measure, *lines = claim.evidence.split("\n")
-    parts += ["<details><summary>Evidence</summary>", measure]
+    parts += [f"<details{'' if plot else ' open'}><summary>Evidence</summary>", measure]
     if lines:
         parts.append("\n".join(f"- {line}" for line in lines))
     return "\n\n".join([*parts, "</details>", "---"])
@@ -167,39 +169,44 @@ def plot_name(paper: str, place: int) -> str:
     return f"claims/{paper.lower()}_{place:02}"
 
 
-def in_short(claims: Sequence[Claim]) -> Markdown:
-    """The count of each verdict, and the claims that were not confirmed."""
+def in_short(claims: Sequence[Claim], evidence: str = "#The-claims,-checked") -> Markdown:
+    """The count of each verdict, and the claims that were not confirmed, linked to their `evidence`."""
     ours, others = [c for c in claims if FAST in c.text], [c for c in claims if FAST not in c.text]
-    summary = f"**In short.** Of {len(others)} claims, {_tally(others)}."
+    summary = f"**In short.** Of {len(others)} [claims]({evidence}), {_tally(others)}."
     if ours:
         summary += f" {FAST_NOTE} They are counted apart: {_tally(ours)}."
     if any(claim.run == LARGER for claim in claims):
         summary += " Those on the models are judged on the larger run, as they are in the report."
-    doubts = [f"- {c.text} **{c.verdict.capitalize()}.** {c.reason}" for c in claims if c.verdict != HOLDS]
+    doubts = [
+        f"- {c.text} [**{c.verdict.capitalize()}.**]({evidence}) {c.reason}"
+        for c in claims
+        if c.verdict != HOLDS
+    ]
     ending = ["Not confirmed:", "\n".join(doubts)] if doubts else []
     return Markdown("\n\n".join([summary, *ending]))
 
 
-def weighed(claims: Sequence[Claim]) -> tuple[str, str]:
-    """A paper's answer as Markdown: its central claims and what fails, and then the rest with reasons."""
+def weighed(claims: Sequence[Claim], spell: Callable[[str], str] = str) -> tuple[str, str]:
+    """A paper's answer as Markdown: its central claims and what fails, and then the rest.
 
-    def line(claim: Claim) -> str:
-        parts = [f"- **{MARKS[claim.verdict]} {claim.verdict.capitalize()}.** {claim.text}", claim.reason]
-        return " ".join(filter(None, [*parts, claim.note and f"*{claim.note}*", f"({claim.source})"]))
+    Each verdict links to its heading, as the page's reader will `spell` that.
+    """
+
+    def line(claim: Claim, kind: str = "") -> str:
+        address = spell(claim.heading.replace(" ", "-"))
+        verdict = f"- [**{MARKS[claim.verdict]} {claim.verdict.capitalize()}**](#{address}){kind}."
+        parts = [verdict, claim.text, claim.reason, claim.note and f"*{claim.note}*", f"({claim.source})"]
+        return " ".join(filter(None, parts))
 
     ours = [claim for claim in claims if FAST in claim.text]
     first, lesser, slips = ([c for c in claims if c.weight == w and c not in ours] for w in WEIGHTS)
+    opening = [*map(line, first), *(line(c, ", a lesser claim") for c in lesser if c.verdict == FAILS)]
     rest = [f"**Lesser claims.** Of {len(lesser)}, {_tally(lesser)}."]
-    rest.append("\n".join(line(claim) for claim in lesser if claim.verdict != HOLDS))
+    rest.append("\n".join(line(claim) for claim in lesser if claim.verdict == INCONCLUSIVE))
     if slips:
         rest += ["**Slips of wording**, which change no conclusion.", "\n".join(map(line, slips))]
     if ours:
         rest.append(f"**Our fast programs.** {len(ours)} claims are judged again on them: {_tally(ours)}.")
-    opening = list(map(line, first))
-    if failed := [f"“{claim.text}”" for claim in lesser if claim.verdict == FAILS]:
-        opening.append(
-            f"- **{MARKS[FAILS]} The evidence contradicts these lesser claims:** {' '.join(failed)}"
-        )
     return "\n".join(opening), "\n\n".join(filter(None, rest))
 
 

@@ -96,3 +96,10 @@ def test_the_committed_tables_are_near_the_published_ones(name):
     for cell, published in paper["published"].items():
         allowed = 0.03 if cell == (90, "method_2") else 0.015  # three rows don't determine five weights
         assert ours.loc[cell, "reproduced"] == pytest.approx(published, abs=allowed), cell
+
+
+def test_a_trend_along_one_value_names_the_setting_and_not_the_simulations():
+    table = pd.DataFrame(grid(last_weight=[0.0], missing=[0, 90], seed=range(8), method=list(missing.LABELS)))
+    judged = missing.claims(table.assign(error=np.random.default_rng(0).random(len(table))))
+    assert judged[0].reason == "A trend needs two values or more of `last_weights`."
+    assert not any("too few" in claim.evidence for claim in judged)

@@ -225,7 +225,7 @@ def test_overfitting_is_judged_against_reweighting(error, verdict):
 def test_claims_about_our_programs_are_counted_apart():
     fits = made_up({"constrained": (1, 9, 0.1, 1), "unconstrained": (150, 9, 0.1, 0.75)})
     summary = in_short(monotonicity.claims(fits)).data
-    assert "Of 3 claims, the evidence confirms 3, contradicts 0" in summary
+    assert "Of 3 [claims](#The-claims,-checked), the evidence confirms 3, contradicts 0" in summary
     assert "apart: the evidence confirms 0, contradicts 1" in summary
 
 
@@ -256,3 +256,36 @@ def test_a_weighted_sum_gives_the_order_only_without_the_balanced_alternative():
     assert integral.widest_margin(integral.ALTERNATIVES, "open")[0] < 0
     # With w = (a, a + s, a + 2s, a + 3s), the margins 10s and 10a − 2(a + s) meet at a = 1.5s, so s = 1/12.
     assert integral.widest_margin(integral.ALTERNATIVES.loc["b":], "open")[0] == pytest.approx(10 / 12)
+
+
+def test_a_tie_asks_nothing_of_a_weighted_sum():
+    rows = pd.DataFrame([[3, 3], [1, 2], [2, 1], [1, 2], [0, 0]], list("abcde"))
+    assert integral.widest_margin(rows, "open")[0] <= 1e-9  # b and d are the same, so no order parts them
+    margin, prices = integral.widest_margin(rows, "open", scores=[3, 1, 1 + 1e-15, 1, 0])
+    assert margin == pytest.approx(1.5)
+    assert set(prices.index) == {"a − b", "a − c", "a − d", "b − e", "c − e", "d − e"}
+    with pytest.raises(ValueError, match="All the alternatives tie"):
+        integral.differences(rows, np.ones(5))
+
+
+def test_more_noise_never_softens_the_verdict_on_recovery():
+    fits = made_up({"l1": (1, 40, 0.1, 1), "l2": (1, 255, 0.1, 1), "reweighted_l2": (1, 10, 0.1, 1)})
+    fits = fits.assign(train_error=0, focus_at_least_C=1, focus_at_most_C=0)
+    for worst in (3, 300):  # one wild fit takes the interval of a plain mean below zero
+        distances = np.where(fits["seed"] == 0, worst, 3 + fits["seed"] / 10)
+        (claim,) = [c for c in recovery.claims(fits.assign(distance=distances)) if "almost equal" in c.text]
+        assert all(case.low > 0 for case in claim.intervals.cases)
+        assert claim.verdict == FAILS
+
+
+def test_the_claim_on_time_quotes_every_simulation():
+    ends = [(16, 0, 2, 9), (16, 1, 3, 8), (20, 0, 7, 5), (20, 1, 4, 6)]
+    fits = pd.DataFrame(
+        {"n": n, "seed": seed, "method": f"{method}_literal", "seconds": seconds, "stopped": np.nan}
+        for n, seed, *times in ends
+        for method, seconds in zip(["reweighted_l2", "l1"], times, strict=True)
+    )
+    assert literal.claims(fits)[0].reason == (
+        "At n = 16 it holds in 2 of 2 simulations (2 s against 9 s; 3 s against 8 s). "
+        "At n = 20 it holds in 1 of 2 simulations (7 s against 5 s; 4 s against 6 s)."
+    )

@@ -47,7 +47,7 @@ def test_every_claim_links_to_its_table_or_notebook_and_old_plots_go(tmp_path):
     assert list(pd.read_csv(folder / "claims_rerun.csv")["claim"]) == ["So."]
 
 
-def test_central_claims_come_first_and_each_failure_has_its_reason():
+def test_central_claims_come_first_and_each_failure_has_its_reason(tmp_path):
     claims = [
         replace(fact("Typo.", "Example 2", holds=False, evidence="It is 48"), weight=SLIP),
         fact("Small.", "§2", holds=True, evidence=""),
@@ -60,10 +60,18 @@ def test_central_claims_come_first_and_each_failure_has_its_reason():
         "Low.",
         "Typo.",
     ]
-    first, rest = weighed(claims)
-    assert first == "- **✓ Holds.** Big. (§4)\n- **✗ The evidence contradicts these lesser claims:** “Low.”"
+    first, rest = weighed(report.linked({"herin/a": claims}, tmp_path, start=tmp_path)["herin/a"])
+    big, low = first.splitlines()
+    assert big.startswith("- [**✓ Holds**](#Herin-1). Big. ([§4](")
+    assert low.startswith("- [**✗ Does not hold**](#Herin-3), a lesser claim. Low.")
+    assert "The error, to be below 0, but we found n = 4: 1 [1, 1]. It holds in 1 of the 2 cases." in low
     assert "Of 2, the evidence confirms 1, contradicts 1" in rest
-    assert (
-        "Low. The error, to be below 0, but we found n = 4: 1 [1, 1]. It holds in 1 of the 2 cases." in rest
-    )
-    assert rest.index("Slips") < rest.index("Typo. It is 48. (Example 2)")
+    assert rest.index("Slips") < rest.index("(#Herin-4). Typo. It is 48.")
+
+
+def test_each_committed_verdict_links_to_the_evidence_on_its_own_claim():
+    page = (ROOT / "figures/claims.md").read_text(encoding="utf-8")
+    verdicts = re.findall(r"(?m)^- \[\*\*(.*?)\*\*\]\(#(\w+)-(\d+)\).*?\. (.{25})", page)
+    assert len(verdicts) == len(re.findall(r"(?m)^- ", re.sub(r"(?s)<details.*?</details>", "", page))) > 6
+    for verdict, paper, place, text in verdicts:
+        assert f"#### {paper.title()} {place}\n\n**{verdict}.** {text}" in page

@@ -244,3 +244,25 @@ def test_new_folders_are_found_and_the_menu_follows_the_readmes_table(small):
     assert [link.get_text() for link in gallery.select(".sidebar-tree a")][-3:] == ["Faults", "A", "Cars"]
     headings = [heading.contents[0] for heading in gallery.select("article :is(h2, h3)")]
     assert headings == ["The papers", "T", "Rivals", "My own"]
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "line"),
+    [
+        ("aggfit.papers.herin", "reweight", "def reweight("),
+        ("aggfit", "ChoquetRanker", "class ChoquetRanker("),
+    ],
+)
+def test_an_entry_of_the_reference_links_to_its_source(site, phone, module, name, line):
+    phone.goto((site / f"reference/{module}.html").as_uri())
+    phone.click(f"[id='{module}.{name}'] .viewcode-link")
+    assert line in phone.inner_text(":target")
+
+
+@pytest.mark.parametrize("screen", [{"width": 1280, "height": 800}, {"width": 390, "height": 720}])
+def test_the_front_page_opens_on_the_verdicts(site, phone, screen):
+    phone.set_viewport_size(screen)
+    phone.goto((site / "index.html").as_uri())
+    for words in ["Herin mostly holds", "Two lesser claims fail", "Beliakov holds"]:
+        box = phone.get_by_text(words).bounding_box()
+        assert box["y"] + box["height"] < screen["height"], words

@@ -145,6 +145,16 @@ def test_a_changed_setting_is_shown_beside_the_unchanged_one_on_the_same_seeds(r
     assert "| Error | l1 | 951 | 955 | 4 [4, 4] | higher |" in shown  # the seeds are 5 to 14
 
 
+def test_a_change_to_what_a_table_averages_over_is_shown_too(root):
+    def run(study):
+        cells = grid(last_weight=study.settings.last_weights, missing=[0, 90], seed=study.seeds)
+        return pd.DataFrame(cells).eval("error = last_weight + missing").assign(method="m")
+
+    study = Study("beliakov_missing", last_weights=[0.0])
+    shown = beside_unchanged(study, run, {"Error": ("error", 1)}, on=["last_weight", "missing"]).data
+    assert "| Error | m | 45.5 | 45 | −0.45 [−0.45, −0.45] | lower |" in shown
+
+
 def write_everything(backend="open"):
     study = Study("herin_scaling", profile="paper", output=".", backend=backend)
     tidy = pd.DataFrame({"row": [4], "method": "l1", "published": 1.0, "reproduced": 2.0, "sd": 0.1})

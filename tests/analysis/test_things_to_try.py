@@ -14,7 +14,7 @@ from IPython import InteractiveShell
 from matplotlib import pyplot
 from traitlets.config import Config
 
-from analysis import ROOT
+from analysis import ROOT, real
 from analysis.execute import declared
 
 CHEAP = ["herin/integral", "beliakov/stability"]
@@ -23,6 +23,8 @@ COSTLY = [
         f"herin/{name}"
         for name in ["recovery", "scaling", "monotonicity", "larger", "sensitivity", "multilinear"]
     ),
+    *(["herin/reviews"] if real.can_load("reviews") else []),
+    *(["beliakov/airport"] if real.can_load("airport") else []),
     "beliakov/missing_data",
     "practice/better_models",
     "practice/fast_formulation",
@@ -102,6 +104,7 @@ NATURAL_EDITS = {
     "herin/integral": {
         "(3,): 0.12, (4,): 0.16, (1, 2, 3, 4): 0.6}": "(3, 4): 0.88}",
         '"a": [12, 12, 12, 12],': '"a": [12, 12, 12, 12], "g": [20, 20, 20, 20],',
+        '"f": [10, 12, 10, 10],': '"f": [10, 12, 10, 10], "h": [14, 10, 10, 10],',
         "x = {1: 2, 2: 9, 3: 5}": "x = {1: 7, 2: 1, 3: 7}",
     },
     "herin/recovery": {"(1, 2): 0.6}": "(0, 1, 2): 0.6}", "[[0.4, 0.1]]": "[[0.9, 0.1]]"},

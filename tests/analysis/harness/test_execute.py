@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+import tempfile
 
 import nbformat
 import pytest
@@ -91,3 +92,16 @@ def test_a_failure_side_by_side_names_its_notebook(notebook, tmp_path, monkeypat
     monkeypatch.setattr(execute, "CACHE", tmp_path)
     with pytest.raises(SystemExit, match=r"(?s)essay\.ipynb: .*ZeroDivisionError"):
         execute.main([str(notebook), str(notebook), "--side-by-side", "--jobs", "2", "-p", "tol=0"])
+
+
+def test_a_long_temporary_folder_stops_no_kernel(notebook, tmp_path, monkeypatch):
+    (long := tmp_path / ("long" * 30)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    execute.execute(notebook, tmp_path / "copy.ipynb", {})
+    assert nbformat.read(tmp_path / "copy.ipynb", 4).cells[-1].outputs[0].text.startswith("stored 1.0")
+
+
+def test_a_setting_that_make_split_at_a_space_says_so(notebook, capsys):
+    with pytest.raises(SystemExit):
+        execute.main([str(notebook), "-p", "sizes=[4,", "-p", "6]"])
+    assert "with no space, as in sizes=[4,6]" in capsys.readouterr().err
