@@ -1,4 +1,20 @@
-"""What is measured, and under which caps."""
+"""What is measured, and under which caps.
+
+dense         one (P * d) @ P.T in NumPy. As published, Algorithm 1 needs one at every step
+*_paper       aggfit.papers.herin on the operator. Its loop passes over all 2ⁿ masses at each step, where the
+              estimators' keeps only those that survive
+*_literal     the same on the dense P
+n26, n28      only what can be computed: C is fixed, and the models are poor
+monotone_n20  slow, since thousands of constraints bind in the first steps
+p*            many examples, at a fixed C. A far larger one keeps hundreds of terms, and is much slower
+table*        medians over eight tables of 12 criteria, or three smaller ones. Their columns have random units
+              and signs, and only scikit-learn's monotone HistGradientBoostingRegressor is told the signs
+first_search  slow, since numba compiles the sampler
+fit_*         the command, whose time goes to comparing models and to refits
+workbench     with a method that takes no time
+
+A case with `data_sets` is a mean over that many, and any other is one fit.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Learning from scores with aggfit and with other tools, on the same data."""
+"""Learning from scores with aggfit and with other tools, on the same data.
+
+pyfmtools minimises absolute residuals, and gets k = n, which restricts nothing. capacities-ml-fin minimises
+squared ones, with SciPy. Its CVXPY solver is left out, since version 0.4.0 rejected that solver's answers on
+such data. Our C = 10 was picked on other draws.
+"""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator

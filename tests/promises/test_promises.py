@@ -1,5 +1,12 @@
 """What users stored with each release opens whole, and predicts as it did. Never edit a release's folder.
 
+To add a release, write these with its code:
+
+- NAME.json and NAME.saved.json: a model of each kind, from `model_.save` and from the estimator's `save`.
+- rows.csv and predictions.csv: some rows, and for each file a column of that name. It has the model's scores,
+  or for .saved.json its `predict`.
+- results_NAME/: a folder from `aggfit fit table.csv --out .`, with that table, but no report or workbook.
+
 The other promise, that the manual's examples run, is in tests/test_documentation.py.
 """
 

@@ -1,4 +1,7 @@
-"""Compile a function with numba, and keep its machine code for the next process."""
+"""Compile a function with numba, and keep its machine code for the next process.
+
+The code is made again after an edit to any file in the function's folder, or if the cache is damaged.
+"""
 
 import hashlib
 import inspect

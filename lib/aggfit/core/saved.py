@@ -1,6 +1,62 @@
 """What every saved model shares: the JSON file, its labels, and checks of its fields.
 
-docs/files.md describes the format. Each model writes and reads its own fields.
+A file is one JSON object. Each model writes and reads its own fields, and each version adds some.
+
+Version 1
+    format, version       "aggfit", and the number
+    criteria              the labels, in column order
+    model                 "choquet" or "stable_mean"
+    coalitions, masses    Choquet: each term's criteria, by position from 0, and its Möbius mass
+    generator             mean: a name or a power
+    weights               mean: one for each criterion
+    fallback_weights      mean: a list of further weightings
+    scaler                null, or an object:
+      .worst, .best       for each criterion, the values that become 0 and 1
+      .levels             for each criterion, null or its words, which count from 0
+      .parameters         the scaler's arguments, so that it can be fitted again
+
+    Labels keep their types. Text and numbers are as they are, and the others are {"tuple": [...]},
+    {"date": "2024-01-31"} and {"timestamp": "2024-01-31T12:00:00"}. A dict among the scaler's arguments is
+    {"dict": [[key, value], ...]}.
+
+Version 2, for a Choquet model
+    terms                 "min" or "product"
+    curves                null, or for each criterion {"knots": [...], "values": [...]}. Straight lines join
+                          the points. Knots are scaled values, rising from 0 to 1. Values are in [0, 1]
+    missing               "error", "stable" or "average"
+    averages              null, or each criterion's mean utility. They fill gaps under "average", and a row
+                          with no values under "stable"
+    output                null, or an object whose `kind` is "line" or "classes":
+      .intercept, .scale  line: the prediction is intercept + scale × score
+      .labels             classes: worst first
+      .label_type         classes: their NumPy type, such as "int64", "bool", "str" or "object"
+      .thresholds         classes: a score above k of these gets label k, counted from 0
+      .cuts, .sharpness   classes: P(class > k) = 1 / (1 + exp(−sharpness × (score − cuts[k])))
+    scaler.shapes         for each criterion, null, "unordered" or "peaked"
+
+    A cell is scaled, goes through its curve, and is filled if it is a gap. The terms then give the score, and
+    the output the prediction. An unordered column of k words has `worst` 0 and `best` k. So word j scales to
+    j/k and any other word to 1, and its curve has k + 1 knots.
+
+Version 3, from which on an unknown field is refused
+    max_coalitions, max_masses
+                          the maxima, if there are any. `coalitions` holds the minima and single criteria
+    output                a mean may have a line too
+    reading               what `aggfit predict` needs. The command always writes it, if only as {}:
+      .gap_codes          by criterion, the values that mark a gap. A loaded model reads them so too
+      .ranges             by criterion, the fit's lowest and highest number, unless they are the scaler's ends
+      .line               classes: the intercept and scale of the column `prediction`
+      .sharpness, .at_random
+                          choices: among k alternatives, a probability is
+                          (1 − at_random) × softmax(sharpness × score) + at_random / k
+      .label              choices: the column that says which alternative a row is
+      other keys          the command's settings that bear on new rows, such as `group`, `available`, and
+                          `weight` for the shares
+
+Version 4
+    scaler.open_ended     for each criterion, whether it goes on past its ends. Older files clip all
+    reading.units         by criterion, the unit of its numbers, or "" for none. Older files take any
+    output.columns        classes: the labels' places in `predict_proba`. Older files give them worst first
 """
 
 import datetime

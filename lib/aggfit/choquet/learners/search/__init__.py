@@ -2,6 +2,8 @@
 
 The data seldom single out one model, so many are sampled (posterior.py) and their average is put into few
 terms (stepwise.py). Scores may single one out, and then that is taken.
+
+Here a chain is the sequence of sampled models, and a term's price is what it must gain to be kept.
 """
 
 from dataclasses import replace
