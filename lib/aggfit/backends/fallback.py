@@ -12,7 +12,7 @@ from types import ModuleType
 from aggfit.backends.program import Attempt, Basis, Program, Solution, SolverError
 from aggfit.core.progress import said_for_the_run
 
-# Each name in a chain is a module beside this one. docs/extending.md says what it must hold.
+# Each name in a chain is a module beside this one. __init__.py says what it must hold.
 _CHAINS = {
     "auto": ("gurobi", "highs", "piqp"),
     "open": ("highs", "piqp"),

@@ -910,7 +910,7 @@ def slope(
     return rise / (above[:, place] - below[:, place])
 
 
-# Read the fields that `ChoquetModel.save` wrote. docs/files.md describes them.
+# Read the fields that `ChoquetModel.save` wrote. core/saved.py describes them.
 
 
 def choquet_from_fields(fields: saved.Fields) -> ChoquetModel:
