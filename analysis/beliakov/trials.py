@@ -8,7 +8,7 @@ import numpy as np
 from aggfit import StableMean, StableMeanRegressor
 from aggfit.backends import Solver
 from aggfit.core import Floats
-from aggfit.means import Bilevel, MeanProblem, Weights, as_generator, best_weights
+from aggfit.means import Bilevel, MeanProblem, as_generator, best_weights
 from aggfit.papers import beliakov
 from analysis.beliakov.data import Data, simulate
 from analysis.harness.hashing import hash_of
@@ -44,10 +44,6 @@ def stable_weights(X: Floats, y: Floats, solver: Solver, generator: Generator = 
 def bilevel(X: Floats, y: Floats, solver: Solver) -> Bilevel:
     """The library's Eqs. (5)–(6), whose `scan()` finds the global optimum."""
     return Bilevel(MeanProblem.of(X, y), X.shape[1] - 1, solver)
-
-
-def as_mean(found: Weights) -> StableMean:
-    return StableMean(found.tiers[0], fallback_weights=found.tiers[1:])
 
 
 def shortcut(X: Floats, y: Floats, solver: Solver) -> Floats:
