@@ -49,7 +49,7 @@ FitEach = Callable[[Examples, list[float]], Iterable[Candidate]]
 
 
 class Grid(NamedTuple):
-    """Values of C, in half decades. The first few are tried `at_once`, and the rest while the error falls."""
+    """Values of C, in half decades. A few are tried `at_once`, and the rest until the error clearly rises."""
 
     steps: list[int]
     at_once: int
@@ -132,7 +132,8 @@ def _try_a_grid(attempt: Callable[[list[float]], dict[float, _Trial]], grid: Gri
     steps = list(grid.steps)
     trials = try_steps(steps[: grid.at_once])
     for step in steps[grid.at_once :]:
-        if _errors(trials).iloc[-1] > _errors(trials).min():
+        # Small values of C may all give one model, so a slight rise doesn't show that the best is behind us.
+        if _errors(trials).min() < _CLEARLY_LOWER * _errors(trials).iloc[-1]:
             break
         trials |= try_steps([step])
     for _ in range(_MAX_WIDENINGS):
