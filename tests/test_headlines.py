@@ -1,17 +1,20 @@
-"""Each figure in the README's headlines is worked out again from the stored results."""
+"""Each verdict and figure in the README is worked out again from the stored results."""
 
 import re
 
 import pandas as pd
 import pytest
 
-from analysis import ROOT, findings
+from analysis import ROOT
 from analysis.harness import results
-from analysis.herin import sensitivity
-from analysis.study import Study
 
-SECTION = (ROOT / "README.md").read_text(encoding="utf-8").split("## Headlines")[1].split("\n## ")[0]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+SECTION = README.split("## Headlines")[1].split("\n## ")[0]
 TEXT = " ".join(re.sub(r"\[|\]\(.*?\)", "", SECTION).split())
+
+pytestmark = pytest.mark.skipif(
+    results.describe(ROOT, "beliakov_missing")["backend"] != "open", reason="rerun with other solvers"
+)
 
 
 def load(*names):
@@ -22,69 +25,71 @@ def means(trials, value="error"):
     return trials.groupby("method")[value].mean()
 
 
+def outcomes(name):
+    return pd.read_csv(ROOT / f"figures/judgements/{name}.csv").query("train_rows == 0.8").set_index("method")
+
+
 def about_herin():
-    claims = pd.read_csv(ROOT / "figures/claims.csv").query("paper == 'Herin' and weight == 'central'")
-    (on_time,) = claims.query("verdict != 'holds'")["evidence"]
-    assert re.findall(r"n = (\d+), seed \d+: .*? ([✓✗?])", on_time) == [("16", "✓")] * 2 + [("20", "?")] * 2
-    yield f"Of its {len(claims)} central claims, {len(claims) - 1} hold. The one on time holds at 16 criteria"
-    yield "at 20 the published programs exceed our cap on memory. At 20"
     fits = load("herin_scaling_larger").query("n == 20")
     error, terms = means(fits), means(fits, "terms")
-    yield f"over {fits['seed'].nunique()} simulations, its method misorders {error['reweighted_l2']:.1%} of"
-    yield f"with {terms['reweighted_l2']:.0f} terms, against {error['l1']:.1%} with {terms['l1']:.0f} for L1"
-    yield f"and {error['l2']:.1%} for L2"
-    moved = sensitivity.run(Study("herin_sensitivity"))["herin_scaling"]
-    assert set(findings.scenarios_without_the_lead(moved)) == {"non-negative draws", "20 masses", "σ = 0.05"}
-    yield f"A weighted sum errs on {means(load('herin_baselines').query('n == 20'))['weighted sum']:.0%}"
-
-
-def about_beliakov():
-    verdicts = pd.read_csv(ROOT / "figures/claims.csv").query("paper == 'Beliakov'")["verdict"]
-    assert set(verdicts) == {"holds"}
-    cells = pd.concat([pd.read_csv(ROOT / f"figures/beliakov_table{number}.csv") for number in (2, 3)])
-    furthest = (cells["reproduced"] - cells["published"]).abs().max()
-    yield f"within {furthest:.3f}, and all {len(verdicts)} claims hold"
-    trials = load("beliakov_missing", "beliakov_inapplicable", "beliakov_baselines").query("missing > 0")
-    error = means(trials.query("gaps == 'unrecorded'"))
-    yield f"errs less: {error['column mean']:.3f} against {error['method_3']:.3f}"
-    error = means(trials.query("gaps == 'inapplicable'"))
-    yield f'apply": {error["method_3"]:.3f} against {error["column mean"]:.3f}'
-
-
-def about_our_methods():
-    search = load("beyond_models").query("method == 'search'")
-    yield f"at {search['n'].max()} criteria"
+    yield f"at 20 criteria.** Its method misorders {error['reweighted_l2']:.1%} of pairs"
+    yield f"with {terms['reweighted_l2']:.0f} terms, and L1 {error['l1']:.1%} with {terms['l1']:.0f}"
+    search = load("beyond_models").query("method == 'search' and n == 20")
     yield f"misorders {search['error'].mean():.1%} with {search['terms'].mean():.0f} terms"
-    yield f"{means(load('beyond_questions').query('answers == 500'))['suggested']:.1%} with suggested"
-    trials = load("judgements_pairs")
-    assert trials["table"].nunique() == 9
-    error = means(trials)
-    yield f"misorders {error['curves']:.1%} of pairs over the nine tables"
-    yield f"{error['additive']:.1%} with no interactions"
-    yield f"boosting errs on {error['boosting']:.1%}, and a linear model on {error['linear']:.1%}"
+
+
+def about_the_reviews():
+    found = outcomes("judgements_reviews")
+    error, best = found["mean"], found.loc[["boosting", "free boosting", "ebm with pairs"], "mean"].idxmin()
+    assert found.loc[["additive", best], "verdict"].tolist() == ["higher", "not clear"]
+    yield f"misorders {error['the search']:.1f}% of pairs, against {error['additive']:.1f}% with no"
+
+
+def about_gaps():
+    cells = pd.concat([pd.read_csv(ROOT / f"figures/beliakov_table{number}.csv") for number in (2, 3)])
+    yield f"within {(cells['reproduced'] - cells['published']).abs().max():.3f}"
+    error = means(load("beliakov_missing", "beliakov_baselines").query("missing > 0"))
+    yield f"errs less than stable weights: {error['column mean']:.3f} against {error['method_3']:.3f}"
+    found = outcomes("judgements_airport")
+    assert found.loc[["column's mean", "row's mean"], "verdict"].tolist() == ["higher", "not clear"]
+    yield "errs more: {:.3f} against {:.3f}".format(*found.loc[["column's mean", "stable weights"], "mean"])
 
 
 def about_speed():
     (cores,) = set(re.findall(r"(\d+) cores", results.describe(ROOT, "benchmarks")["machine"]))
     yield f"on {cores} cores"
-    cases = load("benchmarks").set_index("case")
-    seconds = cases["seconds"]
-    yield f"At 20 criteria, Herin's method takes {seconds['n20']:.1f} s at a known C"
-    yield f"and {seconds['n20_cv']:.1f} s with the choice of C"
-    assert seconds["n28"] > 0
-    yield "up to 28"
-    fits = load("extended_scaling")
-    yield f"at {fits['n'].max()}, in {fits['seed'].nunique()} simulations"
-    yield f"errs on {means(fits)['reweighted_l2']:.1%} and plain L2 on {means(fits)['l2']:.1%}"
-    yield f"still gives {load('extended_path').groupby('seed')['error'].min().mean():.1%}"
+    fast = load("benchmarks").set_index("case")["seconds"]["n20"]
+    printed = means(load("herin_literal").query("n == 20"), "seconds")["reweighted_l2_literal"]
+    yield f"At 20 criteria, one fit of Herin's method takes {fast:.1f} s, and {printed / 60:.0f} minutes"
 
 
-@pytest.mark.skipif(
-    results.describe(ROOT, "beliakov_missing")["backend"] != "open", reason="rerun with other solvers"
-)
 def test_the_headlines_give_the_stored_figures_and_no_other():
     rest = TEXT
-    for phrase in [*about_herin(), *about_beliakov(), *about_our_methods(), *about_speed()]:
+    for phrase in [*about_herin(), *about_the_reviews(), *about_gaps(), *about_speed()]:
         assert phrase in TEXT
         rest = rest.replace(phrase, "")
     assert re.findall(r"(?<!L)\d+", rest) == []
+
+
+def test_each_verdict_on_the_front_page_leads_to_its_claim():
+    expected = {
+        "shorter": ("more compact", "holds"),
+        "as accurate": ("generalises better than $L_1$", "holds"),
+        "speed": ("trains faster than $L_1$", "inconclusive"),
+        "almost finds the true model": ("almost equal", "does not hold"),
+        "L2 trains fastest": ("trains fastest (programs as published)", "does not hold"),
+        "columns": ("dropping the variable", "holds"),
+        "rows": ("dropping incomplete rows", "holds"),
+    }
+    claims = pd.read_csv(ROOT / "figures/claims.csv")
+    links = re.findall(r"\[([^\]]+)\]\(figures/claims.md#(\w+)-(\d+)\)", README)
+    assert [words for words, *_ in links] == list(expected)
+    for words, paper, place in links:
+        claim, (text, verdict) = (
+            claims[claims["paper"] == paper.title()].iloc[int(place) - 1],
+            expected[words],
+        )
+        assert text in claim["claim"]
+        assert claim["verdict"] == verdict or "fast" in text  # a rerun on another machine may time otherwise
+    failed = claims.query("verdict == 'does not hold' and weight != 'slip'")["claim"]
+    assert failed.str.contains("almost equal|fast").all()
