@@ -45,7 +45,10 @@ class Benchmark:
 
 
 def _ranking(n: int, pairs: int, C: float | str | None, against: str = "", **others: Any) -> Benchmark:
-    return Benchmark(workloads.ranking, {"n": n, "pairs": pairs, "C": C} | others, against)
+    """`monotone` is spelt out, since the workload checks it. By default only the search, with no C, is."""
+    return Benchmark(
+        workloads.ranking, {"n": n, "pairs": pairs, "C": C, "monotone": C is None} | others, against
+    )
 
 
 def _paper(n: int, pairs: int, C: float, against: str, **others: Any) -> Benchmark:
