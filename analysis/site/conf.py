@@ -5,8 +5,8 @@ import gc
 gc.set_threshold(100_000)  # its pages are large trees, which hold no garbage
 
 project = html_title = "aggfit"
-extensions = ["myst_nb", "analysis.site.extension"]
-extensions += ["sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
+extensions = ["sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx.ext.viewcode"]
+extensions += ["myst_nb", "analysis.site.extension"]
 
 # Markdown as GitHub and Jupyter read it.
 myst_enable_extensions = ["amsmath", "dollarmath", "html_image", "strikethrough"]

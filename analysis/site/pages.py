@@ -86,9 +86,10 @@ def _menu(sources: Path, readme: str) -> Iterator[str]:
     entries = [f"{label} <{name}>" for name, label in front.items() if (sources / name).exists()]
     yield _toctree(["Overview <self>", *entries, GALLERY, "reference"])
 
-    # As the README's table lists them, then as the front pages first mention them, and the rest last.
-    report = (sources / REPORT).read_text(encoding="utf-8") if (sources / REPORT).exists() else ""
-    mentions = "\n".join([*re.findall(r"(?m)^\|.*", readme), readme, report])
+    # As the README's table lists them, then as the report's text and the README first mention them.
+    cells = nbformat.read(sources / REPORT, as_version=4).cells if (sources / REPORT).exists() else []
+    report = [cell.source for cell in cells if cell.cell_type == "markdown"]
+    mentions = "\n".join([*re.findall(r"(?m)^\|.*", readme), *report, readme])
     paths = sorted(
         {*sources.glob("notebooks/**/*.ipynb"), *sources.glob("docs/**/*.md")} - {sources / REPORT}
     )
