@@ -30,7 +30,7 @@ def beside_unchanged(
     old, new = run(control), run(study)
     shared = ["method", *by, *(name for name in on if set(old[name]) == set(new[name])), "seed"]
     old, new = (trials.groupby(shared, sort=False).mean(numeric_only=True) for trials in (old, new))
-    both = old.join(new, how="inner", rsuffix=" changed").reset_index()
+    both = old.join(new.add_suffix(" changed"), how="inner").reset_index()
     lines = []
     for label, (column, scale) in measures.items():
         measured = both.dropna(subset=[column, f"{column} changed"])

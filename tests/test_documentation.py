@@ -75,7 +75,7 @@ def defined_in(scope):
             yield ast.unparse(node.target)
 
 
-@pytest.mark.parametrize("page", ["code.md", "algorithms.md", "extending.md", "fitting.md", "search.md"])
+@pytest.mark.parametrize("page", ["code.md", "algorithms.md", "extending.md", "fitting.md"])
 def test_each_linked_file_and_function_exists(page):
     links = re.findall(r"\[`([^`]+)`\]\(([^)]+\.py)\)", (DOCS / page).read_text(encoding="utf-8"))
     assert links

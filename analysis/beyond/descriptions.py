@@ -12,7 +12,7 @@ FEWEST_REVIEWS = 20
 def formula(*, table: str, backend: str) -> dict[str, Any]:
     found = real.load(table)
     model = ChoquetRanker(backend=backend).fit(found.X, found.y).model_
-    return {"formula": model.formula, "rows": len(found.X), "groups": found.groups.nunique()}
+    return {"formula": model.formula, "rows": len(found.X), "groups": found.groups.nunique()}  # type: ignore[union-attr]
 
 
 def cells(*, table: str, first: str, second: str, backend: str) -> list[dict[str, Any]]:

@@ -36,7 +36,7 @@ def example_model() -> ChoquetModel:
 
 def differences(ranked: pd.DataFrame, scores: ArrayLike | None = None) -> pd.DataFrame:
     """Each row less each one of the next rank. Rows share a rank if they are given `scores` that tie."""
-    levels = np.arange(len(ranked)) if scores is None else -np.round(scores, 9)
+    levels = np.arange(len(ranked)) if scores is None else -np.asarray(scores).round(9)
     ranks = [rows.index for _, rows in ranked.groupby(levels)]
     if len(ranks) < 2:
         raise ValueError("All the alternatives tie, so there is no order for a weighted sum to give.")
