@@ -29,8 +29,10 @@ TABLES = {
 
 def run(study: Study) -> pd.DataFrame:
     """One capped fit for each larger size, method and simulation, at the C that the fast fit chose."""
+    if study.profile == "stored":
+        return study.trials(time_capped, [])
     tasks = []
-    for experiment, methods in TABLES.values() if study.profile != "stored" else []:
+    for experiment, methods in TABLES.values():
         parent = Study(experiment, profile=study.profile, backend=study.backend)
         sizes = parent.settings.sizes
         larger = [n for n in sizes if n > parent.settings.literal_up_to] or sizes[-1:]
@@ -45,7 +47,7 @@ def run(study: Study) -> pd.DataFrame:
     fit_in_memory = max(1, int(psutil.virtual_memory().total / 1e9 // settings.gigabytes))
     capped = copy(study)
     capped.jobs = min(study.jobs or cpu_count(), fit_in_memory)
-    return (study if study.profile == "stored" else capped).trials(time_capped, tasks)
+    return capped.trials(time_capped, tasks)
 
 
 def table(trials: pd.DataFrame, published: str) -> pd.DataFrame:
